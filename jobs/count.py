@@ -1,0 +1,11 @@
+"""Cut episodes and count their transitions, after any earlier step that is out of date.
+
+spark-submit jobs/count.py [INPUT...] --store DIR [--config FILE]
+"""
+
+import sys
+
+from sparktrails.cli import job
+
+if __name__ == "__main__":
+    sys.exit(job("count"))

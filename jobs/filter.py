@@ -1,0 +1,11 @@
+"""Label the irrelevant events, after any earlier step that is out of date.
+
+spark-submit jobs/filter.py [INPUT...] --store DIR [--config FILE]
+"""
+
+import sys
+
+from sparktrails.cli import job
+
+if __name__ == "__main__":
+    sys.exit(job("filter"))

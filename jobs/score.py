@@ -1,0 +1,11 @@
+"""Fit the models, weigh the hypotheses and score the episodes, after any earlier step that is out of date.
+
+spark-submit jobs/score.py [INPUT...] --store DIR [--config FILE]
+"""
+
+import sys
+
+from sparktrails.cli import job
+
+if __name__ == "__main__":
+    sys.exit(job("score"))

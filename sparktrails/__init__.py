@@ -1,0 +1,1 @@
+"""Find abnormal situations in industrial alarm logs, on Spark and Delta Lake."""

@@ -1,0 +1,82 @@
+"""NumPy idioms for many variable-length groups held in one flat array."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+def changes(*columns: NDArray[Any]) -> Mask:
+    """True at the first row, and wherever any column differs from the row before."""
+    changed = np.zeros(len(columns[0]), dtype=bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each group starts, followed by where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def sizes_of(starts: Ints, total: int) -> Ints:
+    return np.diff(starts, append=total)
+
+
+def owners(sizes: Ints) -> Ints:
+    """The group of each element: sizes (2, 0, 1) give (0, 0, 2)."""
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def densify(keys: Ints, bound: int) -> tuple[Ints, Ints]:
+    """The sorted distinct keys, all in [0, bound), and each key's place among them."""
+    if bound <= 4 * len(keys):
+        present = np.zeros(bound, dtype=bool)
+        present[keys] = True
+        return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[keys]
+    order = stable_order(keys)
+    ordered = keys[order]
+    first = changes(ordered)
+    places = np.empty(len(keys), dtype=np.int32)
+    places[order] = np.cumsum(first, dtype=np.int32) - 1
+    return ordered[first], places
+
+
+def number_ids(ids: Ints) -> tuple[Ints, Ints]:
+    """As `densify`, for 64-bit hashes. Only the distinct ones are sorted."""
+    places, distinct = pd.factorize(ids)
+    ordered, ranks = np.unique(distinct, return_inverse=True)
+    return ordered, ranks[places]
+
+
+def stable_order(keys: Ints) -> Ints:
+    """The stable argsort of non-negative keys."""
+    position_bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + position_bits > 63:
+        return np.argsort(keys, kind="stable")
+    # NumPy's SIMD sort is several times as fast as its argsort, so the position rides in the low bits.
+    tagged = (keys.astype(np.int64, copy=False) << position_bits) | np.arange(len(keys))
+    tagged.sort()
+    tagged &= (1 << position_bits) - 1
+    return tagged
+
+
+def places_in(ordered: Ints, wanted: Ints) -> Ints:
+    """The index of each wanted value in a sorted array, or -1."""
+    if len(ordered) == 0:
+        return np.full(len(wanted), -1)
+    places = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
+    return np.where(ordered[places] == wanted, places, -1)
+
+
+def sum_by(groups: Ints, values: NDArray[Any], count: int) -> Floats:
+    """Each group's sum, added up in element order so that batching cannot change its last digit."""
+    return np.bincount(groups, weights=values, minlength=count).astype(np.float64, copy=False)

@@ -1,0 +1,68 @@
+"""Episodes that the journal names in a column. They may overlap, and span any number of days."""
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparktrails.arrays import changes, number_ids, sizes_of, stable_order
+from sparktrails.episodes.rows import episode_rows
+from sparktrails.episodes.states import StateRule
+from sparktrails.packing import SiteDays, conform, flat, listed
+from sparktrails.runtime.frames import gathered, group_starts, map_each
+from sparktrails.tables import EPISODES, LONGS
+
+_EPISODE = ("site", "episode")
+
+# One day of one episode.
+_PARTS = pa.schema(
+    [
+        ("site", pa.string()),
+        ("episode", pa.string()),
+        ("start", pa.int64()),
+        ("end", pa.int64()),
+        ("events", pa.int64()),
+        ("states", LONGS),
+    ]
+)
+
+
+def episodes_by_column(events: DataFrame, rule: StateRule) -> DataFrame:
+    days = events.select("site", "events", "time", "reason", "episode", *rule.columns)
+    parts = map_each(days, lambda table: _split(table, rule), _PARTS)
+    return map_each(gathered(parts, _EPISODE, ["start"]), _join, EPISODES, whole=_EPISODE)
+
+
+def _split(table: pa.Table, rule: StateRule) -> pa.Table | None:
+    days = SiteDays(table)
+    episode, rows, times = days.text("episode"), days.rows(), days.number("time")
+    chosen = np.flatnonzero(days.relevant() & ~episode.among([""]))
+    if len(chosen) == 0:
+        return None
+    part = rows[chosen] * len(episode.names) + episode.ids[chosen]
+    order = stable_order(part)
+    chosen, starts = chosen[order], np.flatnonzero(changes(part[order]))
+    sizes = sizes_of(starts, len(chosen))
+    numbers, ids = rule.numbered(days, chosen)
+    columns = {
+        "site": table["site"].take(rows[chosen[starts]]),
+        "episode": episode[chosen[starts]].values(),
+        "start": times[chosen[starts]],
+        "end": times[chosen[starts + sizes - 1]],
+        "events": sizes,
+        "states": listed(ids[numbers], sizes),
+    }
+    return conform(columns, _PARTS)
+
+
+def _join(parts: pa.Table) -> pa.Table:
+    starts = np.flatnonzero(group_starts(parts, _EPISODE))
+    first, last = parts.drop_columns("states").take(starts), starts + sizes_of(starts, len(parts)) - 1
+    ids, numbers = number_ids(flat(parts["states"]))
+    return episode_rows(
+        *(numbers, ids, np.add.reduceat(np.asarray(parts["events"]), starts)),
+        episode=first["episode"],
+        site=first["site"],
+        start=first["start"],
+        end=parts["end"].take(last),
+        cut=np.zeros(len(starts), dtype=bool),
+    )

@@ -1,0 +1,84 @@
+"""Episodes that end with a silence.
+
+The unit of work is one site's month, so one large plant spreads over the cluster. Each unit also gets the
+days on either side that an episode can reach, and keeps the episodes that start in its own month.
+"""
+
+from datetime import timedelta
+from math import ceil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from sparktrails.arrays import Ints, changes, sizes_of, stable_order
+from sparktrails.config import Episodes
+from sparktrails.episodes.rows import episode_rows
+from sparktrails.episodes.states import StateRule
+from sparktrails.markov.cutting import cut_by_gap
+from sparktrails.packing import SiteDays
+from sparktrails.runtime.frames import gathered, group_starts, map_each
+from sparktrails.tables import EPISODES
+
+_UNIT = ("site", "period")
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def episodes_by_gap(events: DataFrame, settings: Episodes, rule: StateRule) -> DataFrame:
+    reach = ceil((settings.max_length + settings.gap) / timedelta(days=1))
+    # Longer periods for longer episodes keep the shared days a small part of the work.
+    months = ceil(reach / 7)
+
+    def period(days_later: int) -> Column:
+        day = F.date_add("day", days_later)
+        return F.floor((F.year(day) * 12 + F.month(day) - 1) / months)
+
+    texts = {*rule.columns, *(["source"] if settings.per == "source" else [])}
+    days = events.select(
+        *("site", "day", "events", "time", "reason", *sorted(texts)),
+        period(0).alias("own_period"),
+        F.explode(F.sequence(period(-reach), period(reach))).alias("period"),
+    )
+    units = gathered(days, _UNIT, ["day"])
+    return map_each(units, lambda table: _count(table, settings, rule), EPISODES, whole=_UNIT)
+
+
+def _count(table: pa.Table, settings: Episodes, rule: StateRule) -> pa.Table | None:
+    days = SiteDays(table)
+    chosen = np.flatnonzero(days.relevant())
+    if len(chosen) == 0:
+        return None
+    row = days.rows()[chosen]
+    stream: Ints = np.cumsum(group_starts(table, _UNIT), dtype=np.int64)[row]
+    if settings.per == "source":
+        sources = days.text("source")
+        stream = stream * len(sources.names) + sources.ids[chosen]
+        order = stable_order(stream)
+        chosen, row, stream = chosen[order], row[order], stream[order]
+    times, own_period = days.number("time")[chosen], np.asarray(table["own_period"])
+    gap, max_length = settings.gap // _MICROSECOND, settings.max_length // _MICROSECOND
+    starts, cut = cut_by_gap(times, changes(stream), changes(own_period[row]), gap, max_length)
+
+    sizes = sizes_of(starts, len(times))
+    own = (own_period == np.asarray(table["period"]))[row[starts]]
+    if not own.any():
+        return None
+    numbers, ids = rule.numbered(days, chosen[np.repeat(own, sizes)])
+    starts, sizes = starts[own], sizes[own]
+    site = table["site"].take(row[starts])
+    scope = [site, sources[chosen[starts]].values()] if settings.per == "source" else [site]
+    return episode_rows(
+        *(numbers, ids, sizes),
+        episode=pc.binary_join_element_wise(*scope, _written(times[starts]), "/"),
+        site=site,
+        start=times[starts],
+        end=times[starts + sizes - 1],
+        cut=cut[own],
+    )
+
+
+def _written(times: Ints) -> pa.Array:
+    text = pc.replace_substring(pa.array(times, pa.timestamp("us")).cast(pa.string()), ".000000", "")
+    return pc.binary_join_element_wise(pc.binary_replace_slice(text, 10, 11, "T"), "Z", "")

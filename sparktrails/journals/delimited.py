@@ -1,0 +1,193 @@
+"""CSV and its relatives: find the header, split the file, and read pieces with pyarrow."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import IO, Any, cast
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from sparktrails.arrays import Ints
+from sparktrails.errors import InputError
+from sparktrails.journals.header import Wanted
+from sparktrails.journals.lines import MAX_LINE_BYTES, chunks, find_quoting
+from sparktrails.journals.sheet import Piece, Sheet
+
+_SEPARATORS = ",;\t|"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_MAX_TITLE_LINES = 100
+_SAMPLE_BYTES = 1 << 16
+_CHUNK_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Delimited:
+    encoding: str
+    separator: str
+    header: list[str]
+    positions: dict[str, int]
+    header_line: int
+    splittable: bool
+
+    @staticmethod
+    def of(file: IO[bytes], wanted: Wanted, encoding: str | None) -> "Delimited":
+        encoding = codecs.lookup(encoding or _detect_encoding(_unzipped(file))).name
+        head = _unzipped(file).read(MAX_LINE_BYTES)
+        text = head.decode(encoding, errors="replace")
+        if not text.strip():
+            raise InputError("the file is empty")
+        if "\0" in text[:1000]:
+            raise InputError("not a CSV or Parquet file")
+        number, separator, header = _find_header(text, wanted)
+        splittable = _unzipped(file) is file and "\n" in text
+        splittable &= not encoding.startswith(("utf-16", "utf-32"))
+        return Delimited(encoding, separator, header, wanted.positions_in(header), number, splittable)
+
+    def pieces(self, file: IO[bytes], size: int) -> list[Piece]:
+        if not self.splittable:
+            return [Piece(0, None, self.header_line + 1, file.seek(0, io.SEEK_END))]
+        pieces, line = [], self.header_line + 1
+        start = self._after_header(file).tell()
+        for chunk in chunks(file, self.separator, size):
+            pieces.append(Piece(start, start + len(chunk), line, len(chunk)))
+            start, line = start + len(chunk), line + _count_lines(chunk)
+        return pieces
+
+    def sheets(self, file: IO[bytes], piece: Piece | None = None) -> Iterator[Sheet]:
+        if piece is not None and piece.stop is not None:
+            file.seek(piece.start)
+            data = file.read(piece.stop - piece.start)
+            yield self._sheet(data if data.endswith(b"\n") else data + b"\n", piece.first_line)
+            return
+        line = self.header_line + 1
+        for chunk in chunks(self._after_header(file), self.separator, _CHUNK_BYTES if piece else MAX_LINE_BYTES):
+            yield self._sheet(chunk, line)
+            line += _count_lines(chunk)
+
+    def _after_header(self, file: IO[bytes]) -> IO[bytes]:
+        stream = _unzipped(file)
+        if not self.splittable:
+            stream = cast("IO[bytes]", _Utf8Lines(stream, self.encoding))
+        for _ in range(self.header_line):
+            stream.readline(MAX_LINE_BYTES)
+        return stream
+
+    def _sheet(self, data: bytes, first_line: int) -> Sheet:
+        if self.splittable and not data.isascii():
+            data = data.decode(self.encoding, errors="replace").encode()
+        if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+            data = re.sub(rb"\r(?!\n)", b" ", data)
+        lines, rejects = np.arange(_count_lines(data)), []
+        if b'"' in data:
+            quoting = find_quoting(data, self.separator)
+            lines = np.delete(lines, quoting.continued + quoting.unclosed)
+            rejects = [(first_line + line, "a quote is opened and never closed") for line in quoting.unclosed]
+            cuts = quoting.line_starts[[at for line in quoting.unclosed for at in (line, line + 1)]].tolist()
+            data = b"".join(data[a:b] for a, b in zip([0, *cuts[1::2]], [*cuts[::2], None], strict=True))
+        return self._parse(data, lines + first_line, rejects)
+
+    def _parse(self, data: bytes, lines: Ints, rejects: list[tuple[int, str]]) -> Sheet:
+        """`lines` numbers each record of the data."""
+        misfits: dict[int, str] = {}
+
+        def set_aside(row: Any) -> str:
+            misfits[row.number - 1] = row.text
+            return "skip"
+
+        cells = self._read(data, set_aside)
+        if len(cells) + len(misfits) != len(lines):
+            raise InputError(f"quotes do not pair up between lines {lines[0]} and {lines[-1]}")
+        if not misfits:
+            return Sheet(cells, lines, rejects)
+        mended: dict[int, list[str]] = {}
+        named = len(self.header) - next(at for at, name in enumerate(reversed(self.header)) if name.strip())
+        for row, text in misfits.items():
+            fields = next(csv.reader([text[: csv.field_size_limit()]], delimiter=self.separator))
+            if len(fields) >= named and not "".join(fields[len(self.header) :]).strip():
+                mended[int(lines[row])] = fields
+            elif "".join(fields).strip():
+                rejects.append((int(lines[row]), f"{len(fields)} fields, where the header has {named}"))
+        lines = np.append(np.delete(lines, list(misfits)), np.array(list(mended), dtype=np.int64))
+        extra = {name: [fields[at] for fields in mended.values()] for name, at in self.positions.items()}
+        order = np.argsort(lines, kind="stable")
+        return Sheet(pa.concat_tables([cells, pa.table(extra, cells.schema)]).take(order), lines[order], rejects)
+
+    def _read(self, data: bytes, on_misfit: Any) -> pa.Table:
+        used = sorted({str(at) for at in self.positions.values()})
+        if not data:
+            return pa.table({name: pa.array([], pa.string()) for name in self.positions})
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                column_names=[str(at) for at in range(len(self.header))],
+                use_threads=False,
+                block_size=len(data),
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_misfit,
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=used, column_types=dict.fromkeys(used, pa.string()), check_utf8=False
+            ),
+        )
+        return pa.table({name: table[str(at)] for name, at in self.positions.items()})
+
+
+class _Utf8Lines:
+    """A stream in any encoding, with any line ends, as UTF-8 with line feeds."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, errors="replace")
+
+    def __del__(self) -> None:
+        # The file belongs to the caller, who may read it again.
+        if not self._text.closed:
+            self._text.detach()
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
+
+
+def _find_header(text: str, wanted: Wanted) -> tuple[int, str, list[str]]:
+    """The first line that has the required columns under a usual separator, or else the nearest miss."""
+    misses = []
+    for number, line in enumerate(islice(io.StringIO(text, newline=None), _MAX_TITLE_LINES), start=1):
+        for separator in _SEPARATORS:
+            header = next(csv.reader([line[:_SAMPLE_BYTES].lstrip("\ufeff")], delimiter=separator), [])
+            if not (missing := wanted.missing_from(header)):
+                return number, separator, header
+            misses.append((len(missing), -len(header), number, separator, header))
+    return min(misses)[2:]
+
+
+def _unzipped(file: IO[bytes]) -> IO[bytes]:
+    """The file's content, from its start."""
+    file.seek(0)
+    is_gzip = file.read(2) == b"\x1f\x8b"
+    file.seek(0)
+    return cast("IO[bytes]", gzip.GzipFile(fileobj=file)) if is_gzip else file
+
+
+def _detect_encoding(stream: IO[bytes]) -> str:
+    """Plain ASCII tells nothing, so the sample is the first part of the file that is more than that."""
+    blocks = iter(lambda: stream.read(_SAMPLE_BYTES), b"")
+    sample = next((block + stream.read(4) for block in blocks if not block.isascii() or b"\0" in block), b"")
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+
+
+def _count_lines(data: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))

@@ -1,0 +1,36 @@
+"""Events from a DataFrame, for programs that already have their journal in Spark."""
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparktrails.errors import InputError
+from sparktrails.journals.merge import Origin, merge_days
+from sparktrails.journals.rows import DEFAULT_SITE, trimmed
+from sparktrails.packing import Columns, Text, pack
+from sparktrails.runtime.frames import map_each
+from sparktrails.tables import EVENTS
+
+_OPTIONAL = ("site", "unit", "priority", "message", "episode")
+
+
+def pack_events(alarms: DataFrame) -> DataFrame:
+    """Pack activations with a timestamp `time`, a `source`, a `code` and a whole number `line` that orders ties.
+
+    The columns `site`, `unit`, `priority`, `message` and `episode` are taken if they are there.
+    """
+    if missing := [name for name in ("time", "source", "code", "line") if name not in alarms.columns]:
+        raise InputError(f"the DataFrame has no column {missing[0]!r}")
+    texts = ["source", "code", *(name for name in _OPTIONAL if name in alarms.columns)]
+    flat = alarms.select(
+        F.unix_micros("time").alias("time"), F.col("line").cast("long"), F.lit(1).alias("events"), *texts
+    )
+
+    def kernel(table: pa.Table) -> pa.Table:
+        if table["time"].null_count or table["line"].null_count:
+            raise InputError("an alarm has no time or no line")
+        columns = {"site": Text.constant(DEFAULT_SITE, len(table))} | {name: trimmed(table[name]) for name in texts}
+        return pack(Columns({name: np.asarray(table[name]) for name in ("time", "line")}, columns), EVENTS)
+
+    return merge_days(map_each(flat, kernel, EVENTS), {"": Origin(0, False, True, np.empty(0, dtype=np.int64))})

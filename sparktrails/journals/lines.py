@@ -1,0 +1,74 @@
+"""Split delimited text into whole records, and keep one stray quote from swallowing the rows after it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from sparktrails.arrays import Ints
+from sparktrails.errors import InputError
+
+MAX_LINE_BYTES = 1 << 20
+MAX_RECORD_LINES = 50
+
+
+@dataclass(frozen=True)
+class Quoting:
+    """Line numbers count from 0."""
+
+    line_starts: Ints
+    continued: list[int]
+    unclosed: list[int]
+
+
+def find_quoting(data: bytes, separator: str) -> Quoting:
+    """The lines that continue a quoted field, and those that open one which nothing closes."""
+    raw = np.frombuffer(data, np.uint8)
+    starts = np.concatenate([[0], np.flatnonzero(raw == ord("\n")) + 1])
+    quotes_before = np.searchsorted(np.flatnonzero(raw == ord('"')), starts)
+    odd_lines = np.flatnonzero(np.diff(quotes_before) % 2).tolist()
+
+    between = re.escape(separator.encode())
+    field = rb'(?:"(?:[^"]++|"")*+"|(?!")[^%s\n]*+)' % between
+    record = re.compile(rb"(?:%s%s)*+%s *\r?\n" % (field, between, field))
+    ends_in_quotes = re.compile(rb'(?:%s%s)*+"(?:[^"]++|"")*+\Z' % (field, between))
+    continued: list[int] = []
+    unclosed: list[int] = []
+    for line in odd_lines:
+        if (continued and line <= continued[-1]) or not ends_in_quotes.match(data, starts[line], starts[line + 1]):
+            continue
+        whole = record.match(data, starts[line], starts[min(line + MAX_RECORD_LINES, len(starts) - 1)])
+        if whole:
+            continued += range(line + 1, line + whole[0].count(b"\n"))
+        else:
+            unclosed.append(line)
+    return Quoting(starts, continued, unclosed)
+
+
+def chunks(stream: IO[bytes], separator: str, size: int) -> Iterator[bytes]:
+    """The stream in parts of about `size` bytes, each ending with the line break of a whole record."""
+    rest = b""
+    while block := stream.read(size):
+        data = rest + block + _rest_of_line(stream)
+        if not data.endswith(b"\n"):
+            data += b"\n"
+        end = len(data)
+        if b'"' in data:
+            quoting = find_quoting(data, separator)
+            # A quote that is open near the end may yet be closed by the next part.
+            undecided = [line for line in quoting.unclosed if line + MAX_RECORD_LINES >= len(quoting.line_starts)]
+            end = quoting.line_starts[undecided[0]] if undecided else end
+        rest = data[end:]
+        if end:
+            yield data[:end]
+    if rest:
+        yield rest
+
+
+def _rest_of_line(stream: IO[bytes]) -> bytes:
+    line = stream.readline(MAX_LINE_BYTES)
+    if len(line) >= MAX_LINE_BYTES:
+        raise InputError(f"a line is longer than the limit of {MAX_LINE_BYTES:,} bytes")
+    return line

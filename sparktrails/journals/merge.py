@@ -1,0 +1,109 @@
+"""Merge new fragments with the stored days that they touch: order the events, and add each one once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from sparktrails.arrays import Ints, Mask, changes, places_in, sizes_of
+from sparktrails.packing import MISSING, Columns, SiteDays, pack
+from sparktrails.runtime.frames import gathered, map_each
+from sparktrails.tables import EVENTS
+
+# Rows of two files are the same event if they agree in these and in time.
+_IDENTITY = ("site", "source", "code", "kind", "unit", "episode")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file's part in the merge. Of the files that hold an event, the one of lowest rank supplies it."""
+
+    rank: int
+    newest_first: bool
+    is_new: bool
+    later_lines: Ints
+
+
+def merge_days(fragments: DataFrame, origins: Mapping[str, Origin]) -> DataFrame:
+    """One unlabelled row for each site and day. Events of a file id that is not in `origins` are dropped."""
+    shared = fragments.sparkSession.sparkContext.broadcast(dict(origins))
+    keys = ["site", "day"]
+    return map_each(gathered(fragments, keys), lambda table: _merge(table, shared.value), EVENTS, whole=keys)
+
+
+def _merge(table: pa.Table, origins: Mapping[str, Origin]) -> pa.Table | None:
+    events = SiteDays(table).columns()
+    files = [origins.get(file_id) for file_id in events.texts["file_id"].names.to_pylist()]
+    if not (wanted := _wanted(events, files)).all():
+        events = events[wanted]
+    if len(events) == 0:
+        return None
+    file = events.texts["file_id"].ids
+    rank, direction, is_new = np.array(
+        [(f.rank, -1 if f.newest_first else 1, f.is_new) if f else (0, 0, 0) for f in files], dtype=np.int32
+    ).T
+    keys = [
+        events.texts["site"].ids,
+        events.numbers["time"],
+        rank[file],
+        events.numbers["line"] * direction[file],
+    ]
+    if not _ascending(keys):
+        events = events[np.lexsort(keys[::-1])]
+    # What is stored has no duplicates left, so it counts as one file.
+    journal = np.where(is_new, rank, -1)
+    if len(set(journal.tolist())) > 1:
+        events = _without_duplicates(events, journal[events.texts["file_id"].ids])
+    return pack(Columns(events.numbers, {**events.texts, "reason": events.texts["kind"]}), EVENTS)
+
+
+def _wanted(events: Columns, files: list[Origin | None]) -> Mask:
+    file = events.texts["file_id"].ids
+    wanted = np.array([origin is not None for origin in files])[file]
+    if "pass" in events.numbers:
+        twice = np.flatnonzero(wanted & (events.numbers["pass"] != MISSING))
+        for index in np.unique(file[twice]):
+            rows, origin = twice[file[twice] == index], files[index]
+            is_later = places_in(origin.later_lines, events.numbers["line"][rows]) >= 0
+            wanted[rows] = is_later == (events.numbers["pass"][rows] == 2)
+    return wanted
+
+
+def _ascending(keys: list[Ints]) -> bool:
+    tied = np.ones(len(keys[0]) - 1, dtype=bool)
+    for key in keys:
+        if (tied & (key[1:] < key[:-1])).any():
+            return False
+        tied &= key[1:] == key[:-1]
+    return True
+
+
+def _without_duplicates(events: Columns, journal: Ints) -> Columns:
+    """An event that one file has twice and another three times happened three times."""
+    new_instant = changes(events.texts["site"].ids, events.numbers["time"])
+    instant = np.cumsum(new_instant) - 1
+    contested = np.zeros(instant[-1] + 1, dtype=bool)
+    contested[instant[changes(journal) & ~new_instant]] = True
+    rows = np.flatnonzero(contested[instant])
+    if len(rows) == 0:
+        return events
+
+    identity = [instant[rows], *(events.texts[name].ids[rows] for name in _IDENTITY)]
+    order = np.lexsort([journal[rows], *identity[::-1]])
+    rows, identity = rows[order], [column[order] for column in identity]
+    starts = np.flatnonzero(changes(*identity, journal[rows]))
+    repeat = np.arange(len(rows)) - np.repeat(starts, sizes_of(starts, len(rows)))
+    event = np.cumsum(changes(*identity))
+    order = np.lexsort([rows, repeat, event])
+    rows, firsts = rows[order], np.flatnonzero(changes(event[order], repeat[order]))
+
+    numbers = dict(events.numbers)
+    if "end" in numbers:
+        # An alarm that was still active in one export has its end in the next.
+        numbers["end"] = numbers["end"].copy()
+        numbers["end"][rows[firsts]] = np.maximum.reduceat(numbers["end"][rows], firsts)
+    kept = ~contested[instant]
+    kept[rows[firsts]] = True
+    return Columns(numbers, events.texts)[kept]

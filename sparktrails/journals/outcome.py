@@ -1,0 +1,76 @@
+"""What came of each file, and whether that is good enough to go on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sparktrails.errors import InputError
+from sparktrails.journals.order import FileOrder, find_order
+from sparktrails.journals.parse import Note
+from sparktrails.journals.survey import Journal, Unreadable
+
+# In a short file a few bad rows are a large share, and no sign of a wrong setting.
+_REJECTS_ALWAYS_BORNE = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    journal: Journal
+    events: int
+    rejected: int
+    first_reject: str
+    lacks_offset: bool
+    order: FileOrder | None
+
+    @property
+    def rows(self) -> int:
+        return self.events + self.rejected
+
+
+def collate(journals: Sequence[Journal], notes: Sequence[Note]) -> tuple[list[Outcome], list[Unreadable]]:
+    """The files that were read to their end, and those that turned out to be damaged."""
+    by_file = defaultdict(list)
+    for note in notes:
+        by_file[note.location].append(note)
+    outcomes, damaged = [], []
+    for journal in journals:
+        own = by_file[journal.location]
+        if failures := [note.failure for note in own if note.failure]:
+            damaged.append(Unreadable(journal.location, failures[0]))
+            continue
+        stretches = [note.stretch for note in own if note.stretch]
+        line, reason = min((note.first_reject for note in own if note.first_reject), default=(0, ""))
+        outcomes.append(
+            Outcome(
+                journal,
+                events=sum(stretch.events for stretch in stretches),
+                rejected=sum(note.rejected for note in own),
+                first_reject=f"{journal.location}, line {line}: {reason}",
+                lacks_offset=any(note.lacks_offset for note in own),
+                order=find_order(stretches) if stretches else None,
+            )
+        )
+    return outcomes, damaged
+
+
+def check_outcomes(
+    outcomes: Sequence[Outcome], unreadable: Sequence[Unreadable], max_rejected: float, has_known: bool
+) -> None:
+    """Fails if too many new rows were rejected, or if no file at all, new or known, holds an event."""
+    events, rejected = sum(o.events for o in outcomes), sum(o.rejected for o in outcomes)
+    if rejected:
+        example = max(outcomes, key=lambda outcome: outcome.rejected).first_reject
+        if events == 0 and (not has_known or max_rejected < 1):
+            raise InputError(f"no row could be read; the first is {example}")
+        if rejected > max(_REJECTS_ALWAYS_BORNE, max_rejected * (events + rejected)):
+            raise InputError(
+                f"{rejected:,} of {events + rejected:,} rows were rejected, more than input.max_rejected allows; "
+                f"one is {example}"
+            )
+    if events == 0 and not has_known:
+        reasons = [f"{file.location}: {file.reason}" for file in unreadable]
+        reasons += [
+            f"{outcome.journal.location}: the log is empty, with no rows after its header" for outcome in outcomes
+        ]
+        more = f" (and {len(reasons) - 1} more files)" if len(reasons) > 1 else ""
+        raise InputError(reasons[0] + more)

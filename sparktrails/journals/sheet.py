@@ -1,0 +1,40 @@
+"""What every file format gives: cells by our column names, with their line numbers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Protocol
+
+import pyarrow as pa
+
+from sparktrails.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Sheet:
+    cells: pa.Table
+    lines: Ints
+    rejects: list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A part of a file that a task can read alone. What `start` and `stop` count is up to the format."""
+
+    start: int
+    stop: int | None
+    first_line: int
+    size: int
+
+
+class Format(Protocol):
+    @property
+    def header(self) -> Sequence[str]: ...
+
+    @property
+    def positions(self) -> dict[str, int]: ...
+
+    def pieces(self, file: IO[bytes], size: int) -> list[Piece]:
+        """The whole file, in pieces of about `size` bytes where the format allows it."""
+
+    def sheets(self, file: IO[bytes], piece: Piece | None = None) -> Iterator[Sheet]:
+        """The rows of a piece, or of the whole file, a bounded number at a time."""

@@ -1,0 +1,75 @@
+"""How a file spells its times, where a single value does not say: day or month first, and what numbers count."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparktrails.config import Input, TimeUnit
+from sparktrails.errors import InputError
+from sparktrails.journals.times import COMPACT, NUMBER, as_numbers, as_text
+
+_EITHER_ORDER = r"^(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-](?:\d{4}|\d\d)(?:\D|$)"
+# As day numbers these are the years 1954 to 2119; as seconds, the first day of a log that counts from zero.
+_SPREADSHEET_DAYS = (20_000, 80_000)
+_UNIT_BELOW: tuple[tuple[float, TimeUnit], ...] = ((1e11, "s"), (1e14, "ms"), (1e17, "us"), (np.inf, "ns"))
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """`undecided` is a date that can be read both ways, when nothing in the file settles the order."""
+
+    day_first: bool | None = None
+    unit: TimeUnit | None = None
+    undecided: str | None = None
+
+
+def find_spelling(columns: Iterable[pa.ChunkedArray], settings: Input) -> Spelling:
+    """Reads no more of a file's time column than it takes to decide."""
+    unit, undecided = settings.time_unit, None
+    for column in columns:
+        if pa.types.is_temporal(column.type):
+            break
+        texts = as_text(column)
+        texts = texts.filter(pc.not_equal(texts, ""))
+        if len(texts) == 0:
+            continue
+        unit = unit or _unit_of(texts)
+        dates = texts.filter(pc.match_substring_regex(texts, _EITHER_ORDER))
+        if settings.day_first is not None or len(dates) == 0:
+            break
+        parts = pc.extract_regex(dates, _EITHER_ORDER)
+        first, second = (np.asarray(pc.struct_field(parts, at).cast(pa.int8())) for at in (0, 1))
+        day_first, month_first = (
+            dates.filter((first > 12) & (second <= 12)),
+            dates.filter((second > 12) & (first <= 12)),
+        )
+        if len(day_first) and len(month_first):
+            raise InputError(f"it has both {day_first[0]} and {month_first[0]}; set input.day_first")
+        if len(day_first) or len(month_first):
+            return Spelling(len(day_first) > 0, unit)
+        if len(both_ways := dates.filter(first != second)):
+            undecided = undecided or both_ways[0].as_py()
+    return Spelling(settings.day_first, unit, undecided)
+
+
+def undecided_error(date: str) -> str:
+    return f"{date!r} may have its day or its month first; set input.day_first to true or false"
+
+
+def _unit_of(texts: pa.Array) -> TimeUnit | None:
+    numbers = texts.filter(pc.match_substring_regex(texts, NUMBER))
+    if 2 * len(numbers) <= len(texts) or pc.all(pc.match_substring_regex(numbers, COMPACT)).as_py():
+        return None
+    values = np.asarray(as_numbers(numbers).cast(pa.float64()))
+    low, middle, high = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
+    if _SPREADSHEET_DAYS[0] < low and high < _SPREADSHEET_DAYS[1]:
+        # No clock that counts seconds from zero prints five decimals in the middle of its first day.
+        if pc.any(pc.match_substring_regex(numbers, r"[.,]\d{5}")).as_py():
+            return "days"
+        raise InputError(
+            f'the time {numbers[0]} may be seconds or a spreadsheet day; set input.time_unit to "s" or "days"'
+        )
+    return next(unit for bound, unit in _UNIT_BELOW if middle < bound)

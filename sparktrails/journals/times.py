@@ -1,0 +1,145 @@
+"""Times as journals write them, to microseconds since 1970 in UTC."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparktrails.arrays import Ints, Mask
+from sparktrails.config import TimeUnit
+from sparktrails.packing import MISSING, Text
+from sparktrails.tables import DAY, SECOND, TIMESTAMP
+
+NUMBER = r"^\d{1,19}([.,]\d*)?$"
+COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?([0-2]\d)([0-5]\d)([0-5]\d)(?:[.,]?(\d+))?(Z?))?$"
+
+_WRITTEN = (
+    r"(?i)^(?:[a-z]+,\s+|(?:mon|tue|wed|thu|fri|sat|sun)\s+)?"
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-./ ])\s*(?P<b>\d{1,2}|[a-z]{3,9})[-./, ]\s*(?P<c>\d{1,4})"
+    r"(?:(?:T|,?\s+|[-_])(?P<hour>\d{1,2})[:.](?P<minute>\d\d?)(?:[:.](?P<second>\d\d?)(?:[.,:](?P<fraction>\d+))?)?"
+    r"[\s\p{Zs}]*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>Z|UTC|GMT)?"
+    r"(?:(?P<sign>[-+])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?)?$"
+)
+_MONTHS = ["january", "february", "march", "april", "may", "june", "july"]
+_MONTHS += ["august", "september", "october", "november", "december"]
+_MONTH_NUMBERS = {name[:size]: at for at, name in enumerate(_MONTHS, start=1) for size in (3, 4, len(name))}
+_MICROS_IN = {"days": DAY, "s": SECOND, "ms": 1_000, "us": 1}
+_SPREADSHEET_1970 = 25_569
+# Outside 1900 to 2200 a time is a typing error or a placeholder.
+_EARLIEST, _LATEST = (int(np.datetime64(year, "us").astype(np.int64)) for year in ("1900", "2200"))
+
+
+@dataclass(frozen=True)
+class Times:
+    """`utc` is MISSING for what is no time, and for the hour that the clocks skip in spring.
+
+    In the hour that they repeat in autumn, `utc` is the first reading and `later` the second.
+    """
+
+    utc: Ints
+    later: Ints
+    skipped: Mask
+    lacks_offset: bool
+
+
+def parse_times(values: pa.ChunkedArray, timezone: str, day_first: bool | None, unit: TimeUnit | None) -> Times:
+    clock, is_local = _read_clock(values, day_first, unit)
+    clock = np.where((clock >= _EARLIEST) & (clock < _LATEST), clock, MISSING)
+    is_local = is_local & (clock != MISSING)
+    if timezone == "UTC" or not is_local.any():
+        return Times(clock, clock, np.zeros(len(clock), dtype=bool), bool(is_local.any()))
+    local = pd.DatetimeIndex(clock.view("datetime64[us]"))
+    one, other = (
+        np.where(is_local, local.tz_localize(timezone, np.full(len(clock), summer), "NaT").asi8, clock)
+        for summer in (True, False)
+    )
+    return Times(np.minimum(one, other), np.maximum(one, other), is_local & (one == MISSING), True)
+
+
+def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
+
+
+def as_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring(texts, ",", ".")
+
+
+def _read_clock(values: pa.ChunkedArray, day_first: bool | None, unit: TimeUnit | None) -> tuple[Ints, Mask]:
+    """Microseconds, and where they are the plant clock's rather than UTC."""
+    if not pa.types.is_temporal(values.type) and unit is None:
+        # Arrow reads a column of clean ISO times twenty times as fast as the pattern below, or not at all.
+        values = values.cast(pa.string())
+        for iso in (pa.timestamp("ns"), pa.timestamp("ns", tz="UTC")):
+            with suppress(pa.ArrowInvalid):
+                values[:100].cast(iso)
+                values = values.cast(iso)
+                break
+    if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
+        is_local = getattr(values.type, "tz", None) is None
+        micros = values.cast(pa.timestamp("us") if is_local else TIMESTAMP, safe=False).cast(pa.int64())
+        return np.asarray(micros.fill_null(MISSING)), np.full(len(values), is_local)
+    texts = as_text(values)
+    if unit is None:
+        distinct = Text.of(texts)
+        clock, local = _written(distinct.names, day_first)
+        return clock[distinct.ids], local[distinct.ids]
+    is_number = np.asarray(pc.match_substring_regex(texts, NUMBER))
+    clock, local = np.empty(len(texts), dtype=np.int64), np.full(len(texts), unit == "days")
+    clock[is_number] = _counted(as_numbers(texts.filter(is_number)), unit)
+    clock[~is_number], local[~is_number] = _written(texts.filter(~is_number).combine_chunks(), day_first)
+    return clock, local
+
+
+def _counted(numbers: pa.ChunkedArray, unit: TimeUnit) -> Ints:
+    if unit == "ns":
+        # A float has too few digits for nanoseconds since 1970.
+        whole = pc.replace_substring_regex(numbers, r"\..*", "").cast(pa.uint64())
+        return np.asarray(np.asarray(whole) // 1000, dtype=np.int64)
+    values = np.asarray(numbers.cast(pa.float64()))
+    # Spreadsheets keep milliseconds; what lies below them is rounding noise.
+    epoch, decimals = (_SPREADSHEET_1970, -3) if unit == "days" else (0, 0)
+    micros = np.round((values - epoch) * _MICROS_IN[unit], decimals)
+    return np.asarray(np.minimum(micros, _LATEST), dtype=np.int64)
+
+
+def _written(texts: pa.Array, day_first: bool | None) -> tuple[Ints, Mask]:
+    spaced = pc.replace_substring_regex(texts, COMPACT, r"\1-\2-\3 \4:\5:\6.\7\8")
+    spaced = pc.replace_substring_regex(spaced, r" ::\.$|\.(Z?)$", r"\1")
+    parts = pc.extract_regex(spaced, _WRITTEN)
+
+    def part(name: str) -> Text:
+        return Text.of(pc.struct_field(parts, name))
+
+    def number(text: Text) -> Ints:
+        words = text.names.to_pylist()
+        return np.array([int(w) if w.isdigit() else _MONTH_NUMBERS.get(w.lower(), 0) for w in words], int)[text.ids]
+
+    a, b, c = part("a"), part("b"), part("c")
+    year_first = a.where(lambda names: pc.match_substring_regex(names, r"^\d{4}"))
+    day_leads = part("mark").among(["."]) if day_first is None else np.full(len(texts), day_first)
+    day_leads = (day_leads | b.where(pc.utf8_is_alpha)) & ~a.where(pc.utf8_is_alpha) & ~year_first
+    first, middle, last = number(a), number(b), number(c)
+    year = np.where(year_first, first, last)
+    two_digits = ~year_first & c.where(lambda names: pc.equal(pc.utf8_length(names), 2))
+    year += np.where(two_digits, np.where(year < 69, 2000, 1900), 0)
+    month = np.where(year_first | day_leads, middle, first)
+    day = np.where(year_first, last, np.where(day_leads, first, middle))
+
+    months = (year - 1970) * 12 + month - 1
+    month_start, month_end = ((months + n).astype("datetime64[M]").astype("datetime64[D]").astype(int) for n in (0, 1))
+    hour, minute, second = number(part("hour")), number(part("minute")), number(part("second"))
+    half = part("half")
+    twelve_hours = ~half.among([""])
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= month_end - month_start)
+    valid &= (hour <= np.where(twelve_hours, 12, 23)) & (minute < 60) & (second < 60)
+    hour = np.where(twelve_hours, hour % 12 + 12 * half.among(["p", "P"]), hour)
+
+    sign = part("sign")
+    offset = (number(part("zone_hour")) * 60 + number(part("zone_minute"))) * np.where(sign.among(["-"]), -1, 1)
+    fraction = pc.utf8_rpad(pc.utf8_slice_codeunits(pc.struct_field(parts, "fraction").fill_null(""), 0, 6), 6, "0")
+    seconds = (hour * 60 + minute - offset) * 60 + second
+    clock = (month_start + day - 1) * DAY + seconds * SECOND + np.asarray(fraction.cast(pa.int64()))
+    return np.where(valid & (np.abs(offset) <= 18 * 60), clock, MISSING), sign.among([""]) & part("zone").among([""])

@@ -1,0 +1,67 @@
+"""Transition counts of many episodes at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparktrails.arrays import Ints, changes, densify, owners, sizes_of
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """Each episode's first and last state, and its distinct steps, sorted by episode, origin and target."""
+
+    first: Ints
+    last: Ints
+    episode: Ints
+    origin: Ints
+    target: Ints
+    count: Ints
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def distinct_steps(self) -> Ints:
+        return np.diff(np.searchsorted(self.episode, np.arange(len(self) + 1)))
+
+    def renamed(self, names: Ints) -> "Episodes":
+        """With `names[state]` for each state. Names must be in ascending order."""
+        return Episodes(
+            names[self.first],
+            names[self.last],
+            self.episode,
+            names[self.origin],
+            names[self.target],
+            self.count,
+        )
+
+
+def count_steps(states: Ints, sizes: Ints) -> Episodes:
+    """Count the steps within consecutive episodes of the given sizes. States are small whole numbers.
+
+    >>> steps = count_steps(np.array([0, 1, 0, 1, 2]), np.array([4, 1]))
+    >>> steps.episode.tolist(), steps.origin.tolist(), steps.target.tolist(), steps.count.tolist()
+    ([0, 0], [0, 1], [1, 0], [2, 1])
+    """
+    ends = np.cumsum(sizes)
+    state_bits = int(states.max(initial=0)).bit_length()
+    pairs = (states[:-1].astype(np.int64) << state_bits) | states[1:]
+    pair_bits, distinct_pairs = 2 * state_bits, None
+    if pair_bits + len(sizes).bit_length() > 63:
+        distinct_pairs, places = densify(pairs, 1 << pair_bits)
+        pairs, pair_bits = places.astype(np.int64), len(distinct_pairs).bit_length()
+
+    # One sort of one integer key orders all steps. Those that cross into the next episode sort first.
+    keys = (owners(sizes)[:-1] << pair_bits) | pairs
+    keys[ends[:-1] - 1] = -1
+    keys.sort()
+    keys = keys[max(len(sizes) - 1, 0) :]
+    starts = np.flatnonzero(changes(keys))
+    counts, keys = sizes_of(starts, len(keys)), keys[starts]
+
+    pairs = keys & ((1 << pair_bits) - 1)
+    if distinct_pairs is not None:
+        pairs = distinct_pairs[pairs]
+    origin, target = pairs >> state_bits, pairs & ((1 << state_bits) - 1)
+    return Episodes(states[ends - sizes], states[ends - 1], keys >> pair_bits, origin, target, counts)

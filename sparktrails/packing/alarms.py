@@ -1,0 +1,45 @@
+"""An alarm is a source and a code together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparktrails.arrays import Ints, densify
+from sparktrails.packing.text import Text
+
+_BETWEEN = " | "
+_ODD_MULTIPLIER = np.int64(0x2545F4914F6CDD1D)
+
+
+@dataclass(frozen=True)
+class Alarms:
+    """The distinct alarms of some events, and in `ids` the alarm of each event."""
+
+    ids: Ints
+    source: Text
+    code: Text
+
+    @staticmethod
+    def of(source: Text, code: Text) -> "Alarms":
+        width = len(code.names)
+        keys, ids = densify(source.ids * np.int64(width) + code.ids, len(source.names) * width)
+        return Alarms(ids, Text(keys // width, source.names), Text(keys % width, code.names))
+
+    @staticmethod
+    def named(names: list[str]) -> "Alarms":
+        sources, _, codes = zip(*(name.rpartition(_BETWEEN) for name in names), strict=True)
+        return Alarms.of(Text.of(pa.array(sources)), Text.of(pa.array(codes)))
+
+    @property
+    def names(self) -> pa.Array:
+        return pc.binary_join_element_wise(self.source.values(), self.code.values(), _BETWEEN)
+
+    def name_hashes(self) -> Ints:
+        return combined(self.source.name_hashes()[self.source.ids], self.code.name_hashes()[self.code.ids])
+
+
+def combined(first: Ints, second: Ints) -> Ints:
+    """One 64-bit hash from two."""
+    return first * _ODD_MULTIPLIER + second

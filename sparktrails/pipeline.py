@@ -1,0 +1,63 @@
+"""A run: the steps in order, in one Spark application, published together."""
+
+import logging
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import pairwise
+
+import xxhash
+from pyspark.sql import SparkSession
+
+from sparktrails.config import Config
+from sparktrails.errors import InputError
+from sparktrails.plant import load_plant
+from sparktrails.runtime.files import File, find_files, locate
+from sparktrails.runtime.store import Draft
+from sparktrails.steps import count, filter, report, score
+from sparktrails.steps.ingest import ingest
+
+log = logging.getLogger(__name__)
+
+_AFTER_INGEST = {"filter": filter, "count": count, "score": score, "report": report}
+_STORE_ENTRIES = ("tables", score.DOCUMENT, report.DOCUMENT)
+
+
+def find_journals(inputs: Sequence[str], store: str, config: Config, config_file: str | None = None) -> list[File]:
+    """The files behind some inputs. The store and the config's own files may lie in the same folders."""
+    own = [config_file, *config.plant.model_dump().values(), *(f"{store}/{name}" for name in _STORE_ENTRIES)]
+    return find_files(inputs, excluding=[locate(path) for path in own if path])
+
+
+def run(spark: SparkSession, journals: Sequence[File], store: str, config: Config, until: str = "report") -> str:
+    """Add the journals to the store, and redo each step up to `until` whose input or settings changed.
+
+    Returns the store's location.
+    """
+    steps = ["ingest", *_AFTER_INGEST]
+    plant = load_plant(config)
+    with Draft(spark, store) as draft:
+        if not journals and not draft.has("events"):
+            raise InputError(f"{store} holds no events yet; name some journal files")
+        if journals:
+            log.info(
+                "Reading %d file%s, %.1f MB",
+                len(journals),
+                "s" * (len(journals) != 1),
+                sum(f.size for f in journals) / 1e6,
+            )
+            if ingest(draft, journals, config.input):
+                draft.fingerprints["ingest"] = str(draft.record.run + 1)
+        for before, name in pairwise(steps[: steps.index(until) + 1]):
+            step = _AFTER_INGEST[name]
+            causes = version("sparktrails"), draft.fingerprints[before], step.depends_on(config, plant)
+            fingerprint = xxhash.xxh3_64_hexdigest(repr(causes).encode())
+            document = getattr(step, "DOCUMENT", None)
+            is_lost = document and not draft.files.exists(f"{draft.location}/{document}")
+            if draft.fingerprints.get(name) == fingerprint and not is_lost:
+                log.info("The %s step is up to date", name)
+                continue
+            step.run(draft, config, plant)
+            draft.fingerprints[name] = fingerprint
+        draft.publish()
+        log.info("Published run %d", draft.record.run + 1)
+        return draft.location

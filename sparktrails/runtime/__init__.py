@@ -1,0 +1,1 @@
+"""Spark, Delta Lake and Hadoop: the only code that touches the JVM."""

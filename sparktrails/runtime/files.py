@@ -1,0 +1,88 @@
+"""Locations: an absolute local path, or the URI of anything else that Hadoop reaches."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from posixpath import basename
+from typing import Any
+
+from fsspec.implementations.local import LocalFileSystem
+
+from sparktrails.errors import InputError
+from sparktrails.runtime.hadoop import HadoopFileSystem
+from sparktrails.runtime.session import is_submitted
+
+# What Spark, Hadoop, macOS and Office leave beside the files that they write.
+_LITTER = ("_SUCCESS", "_metadata", "_common_metadata", ".*.crc", ".DS_Store", "._*", "~$*", ".~lock.*")
+
+
+@dataclass(frozen=True)
+class File:
+    location: str
+    size: int
+
+
+def is_local(location: str) -> bool:
+    return location.startswith("/")
+
+
+def as_uri(location: str) -> str:
+    """As Hadoop wants it, whatever its default file system: with a scheme, and nothing escaped."""
+    return f"file:{location}" if is_local(location) else location
+
+
+def needs_hadoop(path: str) -> bool:
+    """Under `spark-submit`, a path without a scheme is on Hadoop's default file system."""
+    return not path.startswith("file:") and (is_submitted() or re.match(r"[a-z][a-z0-9+.-]*:/", path) is not None)
+
+
+def locate(path: str) -> str:
+    if needs_hadoop(path):
+        try:
+            path = HadoopFileSystem.of_driver().qualified(path)
+        except OSError as error:
+            raise InputError(f"cannot reach {path}: {error}") from None
+        if not path.startswith("file:"):
+            return path
+    return os.path.abspath(re.sub(r"^file:/+", "/", path))  # noqa: PTH100 (a link keeps the name that it was given)
+
+
+def file_system(location: str) -> Any:
+    """The fsspec file system of a location. Tasks can use it too."""
+    return LocalFileSystem() if is_local(location) else HadoopFileSystem.of_driver()
+
+
+def find_files(inputs: Sequence[str], *, excluding: Collection[str] = ()) -> list[File]:
+    """The files that some files, folders and globs stand for. Only a file's own name overrides `excluding`."""
+    found: dict[str, int] = {}
+    for given in inputs:
+        try:
+            found |= _expand(given, excluding)
+        except OSError as error:
+            raise InputError(f"cannot list {given}: {error}") from None
+    return [File(location, size) for location, size in sorted(found.items())]
+
+
+def _expand(given: str, excluding: Collection[str]) -> dict[str, int]:
+    location = locate(given)
+    system = file_system(location)
+    if system.isfile(location):
+        return {location: system.size(location)}
+    # A name with brackets in it is a glob only if nothing has that name.
+    roots = [location] if system.exists(location) else system.glob(location)
+    if not roots:
+        raise InputError(f"no such file or folder: {given}")
+    below = {
+        name: entry["size"]
+        for root in roots
+        for name, entry in system.find(root, detail=True, on_error="raise").items()
+        if not any(fnmatch(basename(name), pattern) for pattern in _LITTER)
+        and not any(name == excluded or name.startswith(excluded + "/") for excluded in excluding)
+    }
+    if any("/_delta_log/" in name for name in below):
+        raise InputError(f"{given} holds a Delta table, whose files include deleted rows; export it to Parquet")
+    if not below:
+        raise InputError(f"no files in {given}")
+    return below

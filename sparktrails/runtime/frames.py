@@ -1,0 +1,104 @@
+"""Between DataFrames and Arrow tables."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema
+from pyspark.sql.types import StructType
+
+from sparktrails.arrays import Mask
+
+Kernel = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
+
+_TUNING = {"eventsPerCall": 250_000, "pieceBytes": 16 << 20}
+
+
+def spark_schema(schema: pa.Schema) -> StructType:
+    return from_arrow_schema(schema)
+
+
+def to_frame(spark: SparkSession, rows: Sequence[dict[str, Any]], schema: pa.Schema) -> DataFrame:
+    frame: DataFrame = spark.createDataFrame(pa.Table.from_pylist(rows, schema), spark_schema(schema))
+    return frame.coalesce(1)
+
+
+def to_rows(frame: DataFrame) -> list[dict[str, Any]]:
+    """Collect. Unlike `DataFrame.collect`, it does not move times to the machine's time zone."""
+    return list(frame.toArrow().to_pylist())
+
+
+def to_dict(frame: DataFrame) -> dict[Any, Any]:
+    """Collect two columns, as keys and values."""
+    return {row[0]: row[1] for row in frame.collect()}
+
+
+def tuning(spark: SparkSession, name: str) -> int:
+    """The Spark setting `spark.sparktrails.<name>`. None of these changes a result."""
+    return int(spark.conf.get(f"spark.sparktrails.{name}", None) or _TUNING[name])
+
+
+def map_tables(frame: DataFrame, kernel: Kernel, schema: pa.Schema, *, whole: Sequence[str] = ()) -> DataFrame:
+    """Run a kernel on each partition, handing it tables of about the same number of `events`.
+
+    Neighbouring rows that agree in the `whole` columns reach it in one table, wherever Arrow's batches end.
+    """
+    target = tuning(frame.sparkSession, "eventsPerCall")
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for table in kernel(_regroup(batches, whole, target)):
+            yield from table.to_batches()
+
+    return frame.mapInArrow(run, spark_schema(schema))
+
+
+def map_each(
+    frame: DataFrame,
+    kernel: Callable[[pa.Table], pa.Table | None],
+    schema: pa.Schema,
+    *,
+    whole: Sequence[str] = (),
+) -> DataFrame:
+    """`map_tables` for a kernel that remembers nothing between tables."""
+
+    def run(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        return (result for result in map(kernel, tables) if result is not None)
+
+    return map_tables(frame, run, schema, whole=whole)
+
+
+def gathered(frame: DataFrame, keys: Sequence[str], order: Sequence[str] = ()) -> DataFrame:
+    """Rows with equal keys next to each other in one partition, in the given order."""
+    return frame.repartition(*keys).sortWithinPartitions(*keys, *order)
+
+
+def group_starts(table: pa.Table | pa.RecordBatch, keys: Sequence[str]) -> Mask:
+    """True at the first row, and wherever a key differs from the row before."""
+    starts = np.zeros(len(table), dtype=bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= np.asarray(pc.not_equal(table[key][1:], table[key][:-1]))
+    return starts
+
+
+def _regroup(batches: Iterable[pa.RecordBatch], whole: Sequence[str], target: int) -> Iterator[pa.Table]:
+    pending: list[pa.RecordBatch] = []
+    held = 0
+    for batch in filter(len, batches):
+        may_split = group_starts(batch, whole) if whole else np.ones(len(batch), dtype=bool)
+        if whole and pending:
+            may_split[0] = any(batch[key][0] != pending[-1][key][-1] for key in whole)
+        splits = np.flatnonzero(may_split)
+        before = np.concatenate([[0], np.cumsum(np.asarray(batch["events"].fill_null(0)))])
+        before_splits, start = before[splits], 0
+        while (next_split := np.searchsorted(before_splits, before[start] + target - held)) < len(splits):
+            stop = int(splits[next_split])
+            yield pa.Table.from_batches([*pending, batch[start:stop]])
+            pending, held, start = [], 0, stop
+        pending.append(batch[start:])
+        held += before[-1] - before[start]
+    if pending:
+        yield pa.Table.from_batches(pending)

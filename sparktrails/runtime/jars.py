@@ -1,0 +1,69 @@
+"""Delta Lake's jars, which its Python package does not hold."""
+
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+import pyspark
+
+from sparktrails.errors import SparktrailsError
+from sparktrails.runtime.java import find_java
+
+log = logging.getLogger(__name__)
+
+SPARK_HOME = Path(pyspark.__file__).parent
+
+# These serve other catalogues, and bring older Hadoop, Parquet and Jackson jars than Spark's.
+_UNUSED = (
+    "io.delta:delta-kernel-api",
+    "io.delta:delta-kernel-defaults",
+    "io.delta:delta-kernel-unitycatalog",
+)
+
+
+def delta_jars() -> list[Path]:
+    """The jars in the folder `$SPARKTRAILS_JARS`, or else in the user's cache, fetched on first use."""
+    delta = version("delta-spark")
+    artifact = f"delta-spark_{'.'.join(pyspark.__version__.split('.')[:2])}_2.13"
+    names = [f"{artifact}-{delta}.jar", f"delta-storage-{delta}.jar"]
+    given = os.environ.get("SPARKTRAILS_JARS")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sparktrails", "jars")
+    jars = [(Path(given) if given else cache).absolute() / name for name in names]
+    if missing := [jar for jar in jars if not jar.is_file()]:
+        if given:
+            raise SparktrailsError(f"SPARKTRAILS_JARS is {given}, which lacks {missing[0].name}")
+        _fetch(f"io.delta:{artifact}:{delta}", jars)
+    return jars
+
+
+def _fetch(package: str, jars: list[Path]) -> None:
+    """Spark's own resolver does the work, so it follows any `spark.jars.ivySettings` in Spark's config."""
+    find_java()
+    log.info("Fetching Delta Lake's jars, once, into %s", jars[0].parent)
+    jars[0].parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=jars[0].parent) as folder:
+        nothing = Path(folder, "nothing.py")
+        nothing.touch()
+        subprocess.run(
+            [
+                SPARK_HOME / "bin" / "spark-submit",
+                *("--master", "local", "--packages", package, "--exclude-packages", ",".join(_UNUSED)),
+                *("--conf", f"spark.jars.ivy={folder}", nothing),
+            ],
+            env=os.environ | {"SPARK_HOME": str(SPARK_HOME), "PYSPARK_PYTHON": sys.executable},
+            capture_output=True,
+            check=False,
+        )
+        for jar in jars:
+            fetched = Path(folder, "jars", f"io.delta_{jar.name}")
+            if not fetched.is_file():
+                raise SparktrailsError(
+                    f"could not fetch {package}; put {' and '.join(jar.name for jar in jars)} "
+                    "from Maven Central in a folder, and name it in SPARKTRAILS_JARS"
+                )
+            shutil.move(fetched, jar)

@@ -1,0 +1,125 @@
+"""Start Spark with Delta Lake: quietly in local mode, or as `spark-submit` was told to."""
+
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext
+from pyspark.java_gateway import launch_gateway
+from pyspark.sql import SparkSession
+
+from sparktrails.errors import SparktrailsError
+from sparktrails.runtime.jars import SPARK_HOME, delta_jars
+from sparktrails.runtime.java import find_java
+
+log = logging.getLogger(__name__)
+
+_EXTENSION = "io.delta.sql.DeltaSparkSessionExtension"
+
+# Each applies unless the user has set it.
+_DEFAULTS = {
+    "spark.app.name": "sparktrails",
+    "spark.log.level": "ERROR",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    # A row may hold a million events, so Spark's usual batches and partitions would be far too large.
+    "spark.sql.files.maxPartitionBytes": "16m",
+    "spark.sql.files.openCostInBytes": "1m",
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes": "16m",
+    "spark.sql.inMemoryColumnarStorage.batchSize": "512",
+    "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    # The published version of a table must stay readable, however long later runs keep failing.
+    "spark.databricks.delta.properties.defaults.enableExpiredLogCleanup": "false",
+    "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration": "false",
+}
+
+_LOCAL_DEFAULTS = {
+    "spark.sql.shuffle.partitions": "64",
+    "spark.shuffle.sort.bypassMergeThreshold": "1",
+    "spark.databricks.delta.snapshotPartitions": "1",
+}
+
+
+def is_submitted() -> bool:
+    """Whether `spark-submit` started this program, and so chose the master, the memory and the jars."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+@contextmanager
+def spark_session() -> Iterator[SparkSession]:
+    """A session with Delta Lake. One that is already active is used as it is, and left running."""
+    if active := SparkSession.getActiveSession():
+        yield active
+    elif is_submitted():
+        SparkContext._ensure_initialized()
+        with _start(_add_missing_jars(SparkConf())) as spark:
+            yield spark
+    else:
+        with _local_jvm(), _start(SparkConf()) as spark:
+            yield spark
+
+
+def _start(conf: SparkConf) -> SparkSession:
+    is_local = (conf.get("spark.master") or "local").startswith("local")
+    for key, value in (_DEFAULTS | (_LOCAL_DEFAULTS if is_local else {})).items():
+        conf.setIfMissing(key, value)
+    return SparkSession.builder.config(conf=_extended(conf, "spark.sql.extensions", [_EXTENSION])).getOrCreate()
+
+
+def _extended(conf: SparkConf, key: str, values: list[str]) -> SparkConf:
+    listed = filter(None, [*(conf.get(key) or "").split(","), *values])
+    return conf.set(key, ",".join(dict.fromkeys(listed)))
+
+
+def _add_missing_jars(conf: SparkConf) -> SparkConf:
+    """Lets a plain `spark-submit jobs/run.py` work. With `--jars` or a cluster's own Delta, does nothing."""
+    jvm: Any = SparkContext._jvm
+    loader = jvm.Thread.currentThread().getContextClassLoader()
+    try:
+        loader.loadClass(_EXTENSION)
+    except Py4JError:
+        uris = [jar.as_uri() for jar in delta_jars()]
+        for uri in uris:
+            loader.addURL(jvm.java.net.URL(uri))
+        return _extended(conf, "spark.jars", uris)
+    return conf
+
+
+@contextmanager
+def _local_jvm() -> Iterator[None]:
+    """Launch the JVM with its output in a file, which is kept only after an unexpected failure."""
+    find_java()
+    os.environ.update(SPARK_HOME=str(SPARK_HOME), PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
+    conf = SparkConf(loadDefaults=False).setAll(
+        [
+            ("spark.master", "local[*]"),
+            ("spark.driver.memory", os.environ.get("SPARK_DRIVER_MEMORY", "3g")),
+            ("spark.driver.host", "127.0.0.1"),
+            ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars()))),
+            ("spark.driver.extraJavaOptions", "-XX:+UseParallelGC"),
+            ("spark.ui.enabled", "false"),
+            ("spark.ui.showConsoleProgress", "false"),
+        ]
+    )
+    log.info("Starting Spark")
+    with tempfile.NamedTemporaryFile(prefix="sparktrails-", suffix=".log", delete=False) as output:
+        keep = False
+        try:
+            if SparkContext._gateway is None:
+                gateway = launch_gateway(conf, {"stdout": output, "stderr": output})  # type: ignore[no-untyped-call]
+                SparkContext._ensure_initialized(gateway=gateway)
+            yield
+        except Exception as error:
+            keep = not isinstance(error, SparktrailsError | BrokenPipeError)
+            error.add_note(f"Spark's log is in {output.name}")
+            raise
+        finally:
+            if not keep:
+                Path(output.name).unlink()

@@ -1,0 +1,85 @@
+"""Fit each site's model: pool the reference partition by partition, and add a sample of its episodes."""
+
+from math import ceil
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from sparktrails.arrays import Ints, densify, number_ids, sum_by
+from sparktrails.config import Scoring
+from sparktrails.markov import saving
+from sparktrails.markov.anomaly import Model, Totals
+from sparktrails.packing import MISSING, Text, conform, flat, listed
+from sparktrails.runtime.frames import gathered, map_each
+from sparktrails.scoring.batches import BATCH_COLUMNS, groups, to_batch
+from sparktrails.tables import MODELS, STEP_COLUMNS
+
+_LEAST_EXAMPLES = 2_000
+
+# Steps from and to the state MISSING count the starts and the ends of episodes.
+_POOLED = pa.schema([("site", pa.string()), ("events", pa.int64()), *STEP_COLUMNS])
+
+
+def fit_models(marked: DataFrame, settings: Scoring | None = None) -> DataFrame:
+    """The `models` table, from the result of `mark_reference`."""
+    # The smallest p-value is one over the number of examples.
+    wanted = max(_LEAST_EXAMPLES, ceil(2 / (settings or Scoring()).false_alarm_rate))
+    reference = marked.where("in_reference")
+    pooled = map_each(reference.select("site", "events", *BATCH_COLUMNS), _pool, _POOLED)
+    examples = reference.where(F.pmod("key", "reference_size") < wanted)
+    parts = examples.select("site", "events", "own_history", *BATCH_COLUMNS).unionByName(
+        pooled, allowMissingColumns=True
+    )
+
+    def fit(table: pa.Table) -> pa.Table:
+        return pa.Table.from_pylist([_fit(site) for site in groups(table, ["site"])], MODELS)
+
+    return map_each(gathered(parts, ["site"], ["key"]), fit, MODELS, whole=["site"])
+
+
+def _pool(table: pa.Table) -> pa.Table:
+    batch, sites = to_batch(table), Text.of(table["site"])
+    episodes, ids = batch.episodes, np.append(batch.states, MISSING)
+    rest, ones = np.full(len(episodes), len(ids) - 1), np.ones(len(episodes), dtype=np.int64)
+    site = np.concatenate([sites.ids, sites.ids[episodes.episode], sites.ids])
+    origin = np.concatenate([rest, episodes.origin, episodes.last])
+    target = np.concatenate([episodes.first, episodes.target, rest])
+    rows, row = densify(site * np.int64(len(ids)) + origin, len(sites.names) * len(ids))
+    row, target, count = _add_up(row, target, np.concatenate([ones, episodes.count, ones]), len(ids))
+    site, origin = np.divmod(rows[row], len(ids))
+    sizes = np.bincount(site)
+    steps = {"from_state": ids[origin], "to_state": ids[target], "count": count}
+    return conform({"site": sites.names, "events": sizes} | {k: listed(v, sizes) for k, v in steps.items()}, _POOLED)
+
+
+def _add_up(row: Ints, column: Ints, count: Ints, width: int) -> tuple[Ints, Ints, Ints]:
+    cells, cell = densify(row * np.int64(width) + column, (int(row.max()) + 1) * width)
+    return cells // width, cells % width, sum_by(cell, count, 0).astype(np.int64)
+
+
+def _fit(parts: pa.Table) -> dict[str, object]:
+    """The pooled counts have no key, and so sort before the examples."""
+    pooled, examples = parts[: parts["key"].null_count], parts[parts["key"].null_count :]
+    ids, numbers = number_ids(np.concatenate([flat(pooled["from_state"]), flat(pooled["to_state"])]))
+    origin, target, count = _add_up(
+        numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :], flat(pooled["count"]), len(ids)
+    )
+    # MISSING is the least id, so it has the number 0.
+    steps = (origin > 0) & (target > 0)
+    totals = Totals(
+        states=ids[1:],
+        origin=(origin[steps] - 1).astype(np.int32),
+        target=(target[steps] - 1).astype(np.int32),
+        count=count[steps],
+        starts=sum_by(target, count * (origin == 0), len(ids))[1:].astype(np.int64),
+        ends=sum_by(origin, count * (target == 0), len(ids))[1:].astype(np.int64),
+    )
+    return {
+        "site": parts["site"][0].as_py(),
+        "episodes": int(totals.starts.sum()),
+        "states": len(totals.states),
+        "own_history": examples["own_history"][0].as_py(),
+        "model": saving.to_bytes(Model.fit(totals, to_batch(examples))),
+    }

@@ -1,0 +1,126 @@
+"""The schema of every stored table. docs/store.md describes the columns."""
+
+import pyarrow as pa
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+TIMESTAMP = pa.timestamp("us", tz="UTC")
+LONGS = pa.list_(pa.int64())
+
+# Event i of a row has names[picks[i]]. With one name there are no picks, so a constant column costs nothing.
+TEXT = pa.struct([("names", pa.list_(pa.string())), ("picks", pa.list_(pa.int32()))])
+
+TEXT_COLUMNS = (
+    "source",
+    "code",
+    "kind",
+    "reason",
+    "unit",
+    "priority",
+    "message",
+    "episode",
+    "file",
+    "file_id",
+)
+NUMBER_COLUMNS = ("time", "end", "line")
+
+# A row is one site's UTC day, with its events in order. Spark pays for each row, and hardly for its size.
+EVENTS = pa.schema(
+    [
+        ("site", pa.string()),
+        ("day", pa.date32()),
+        ("events", pa.int64()),
+        *[(name, LONGS) for name in NUMBER_COLUMNS],
+        *[(name, TEXT) for name in TEXT_COLUMNS],
+    ]
+)
+
+FILES = pa.schema(
+    [
+        ("file_id", pa.string()),
+        ("file", pa.string()),
+        ("settings", pa.string()),
+        ("rows", pa.int64()),
+        ("first_time", pa.int64()),
+        ("newest_first", pa.bool_()),
+    ]
+)
+
+REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("reason", pa.string())])
+
+STATES = pa.schema([("state", pa.int64()), ("name", pa.string())])
+
+STEP_COLUMNS = (("from_state", LONGS), ("to_state", LONGS), ("count", LONGS))
+
+EPISODES = pa.schema(
+    [
+        ("episode", pa.string()),
+        ("site", pa.string()),
+        ("start", TIMESTAMP),
+        ("end", TIMESTAMP),
+        ("events", pa.int64()),
+        ("cut", pa.bool_()),
+        ("first_state", pa.int64()),
+        ("last_state", pa.int64()),
+        *STEP_COLUMNS,
+    ]
+)
+
+MODELS = pa.schema(
+    [
+        ("site", pa.string()),
+        ("episodes", pa.int64()),
+        ("states", pa.int64()),
+        ("own_history", pa.bool_()),
+        ("model", pa.binary()),
+    ]
+)
+
+SCORES = pa.schema(
+    [
+        ("episode", pa.string()),
+        ("site", pa.string()),
+        ("score", pa.float64()),
+        ("p_value", pa.float64()),
+        ("anomalous", pa.bool_()),
+        ("start", TIMESTAMP),
+        ("events", pa.int64()),
+        ("in_reference", pa.bool_()),
+        ("mix_score", pa.float64()),
+        ("order_score", pa.float64()),
+        ("paper_score", pa.float64()),
+        ("log_evidence", pa.list_(pa.float64())),
+    ]
+)
+
+EVIDENCE = pa.schema(
+    [("site", pa.string()), ("hypothesis", pa.string()), ("k", pa.int64()), ("log_evidence", pa.float64())]
+)
+
+RUNS = pa.schema(
+    [
+        ("run", pa.int64()),
+        ("status", pa.string()),
+        ("rows_read", pa.int64()),
+        ("rows_loaded", pa.int64()),
+        ("rows_duplicate", pa.int64()),
+        ("rows_rejected", pa.int64()),
+        ("started", TIMESTAMP),
+        ("finished", TIMESTAMP),
+        ("format", pa.int64()),
+        ("versions", pa.map_(pa.string(), pa.int64())),
+        ("fingerprints", pa.map_(pa.string(), pa.string())),
+    ]
+)
+
+SCHEMAS = {
+    "events": EVENTS,
+    "files": FILES,
+    "rejects": REJECTS,
+    "states": STATES,
+    "episodes": EPISODES,
+    "models": MODELS,
+    "scores": SCORES,
+    "evidence": EVIDENCE,
+    "runs": RUNS,
+}

@@ -28,7 +28,10 @@ def offsets_of(sizes: Ints) -> Ints:
 
 
 def sizes_of(starts: Ints, total: int) -> Ints:
-    return np.diff(starts, append=total)
+    sizes = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=sizes[:-1])
+    sizes[-1:] = total - starts[-1:]
+    return sizes
 
 
 def owners(sizes: Ints) -> Ints:

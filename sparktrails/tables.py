@@ -66,12 +66,14 @@ EPISODES = pa.schema(
     ]
 )
 
+# A site's model is the `model` bytes of its rows, joined in the order of `part`.
 MODELS = pa.schema(
     [
         ("site", pa.string()),
         ("episodes", pa.int64()),
         ("states", pa.int64()),
         ("own_history", pa.bool_()),
+        ("part", pa.int64()),
         ("model", pa.binary()),
     ]
 )

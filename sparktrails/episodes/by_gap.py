@@ -50,24 +50,24 @@ def _count(table: pa.Table, settings: Episodes, rule: StateRule) -> pa.Table | N
     chosen = np.flatnonzero(days.relevant())
     if len(chosen) == 0:
         return None
-    row = days.rows()[chosen]
-    stream: Ints = np.cumsum(group_starts(table, _UNIT), dtype=np.int64)[row]
+    stream: Ints = np.repeat(np.cumsum(group_starts(table, _UNIT), dtype=np.int64), days.sizes)[chosen]
     if settings.per == "source":
         sources = days.text("source")
         stream = stream * len(sources.names) + sources.ids[chosen]
         order = stable_order(stream)
-        chosen, row, stream = chosen[order], row[order], stream[order]
-    times, own_period = days.number("time")[chosen], np.asarray(table["own_period"])
+        chosen, stream = chosen[order], stream[order]
+    # Each event is before its unit's period (-1), in it (0), or after it (1).
+    sides = np.sign(np.asarray(table["own_period"]) - np.asarray(table["period"])).astype(np.int8)
+    times, side = days.number("time")[chosen], np.repeat(sides, days.sizes)[chosen]
     gap, max_length = settings.gap // _MICROSECOND, settings.max_length // _MICROSECOND
-    starts, cut = cut_by_gap(times, changes(stream), changes(own_period[row]), gap, max_length)
+    starts, cut = cut_by_gap(times, changes(stream), changes(side), gap, max_length)
 
-    sizes = sizes_of(starts, len(times))
-    own = (own_period == np.asarray(table["period"]))[row[starts]]
+    sizes, own = sizes_of(starts, len(times)), side[starts] == 0
     if not own.any():
         return None
     numbers, ids = rule.numbered(days, chosen[np.repeat(own, sizes)])
     starts, sizes = starts[own], sizes[own]
-    site = table["site"].take(row[starts])
+    site = table["site"].take(np.searchsorted(np.cumsum(days.sizes), chosen[starts], side="right"))
     scope = [site, sources[chosen[starts]].values()] if settings.per == "source" else [site]
     return episode_rows(
         *(numbers, ids, sizes),

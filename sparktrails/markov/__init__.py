@@ -1,6 +1,6 @@
 """The mathematics, on NumPy and SciPy alone: the same code serves executors and laptops."""
 
 from sparktrails.markov.counting import Episodes, count_steps
-from sparktrails.markov.evidence import episode_log_evidence, log_evidence
+from sparktrails.markov.evidence import log_evidence
 
-__all__ = ["Episodes", "count_steps", "episode_log_evidence", "log_evidence"]
+__all__ = ["Episodes", "count_steps", "log_evidence"]

@@ -12,7 +12,8 @@ def cut_by_gap(times: Ints, new_stream: Mask, new_period: Mask, gap: int, max_le
     `max_length` after the last cut. That chain would tie every cut to all earlier ones, so a stretch that
     is already too long is also cut at `new_period`: periods can then be worked on apart.
     """
-    silences = np.diff(times, prepend=times[:1])
+    silences = np.zeros_like(times)
+    np.subtract(times[1:], times[:-1], out=silences[1:])
     is_start = new_stream | (silences > gap)
     stretches = np.flatnonzero(is_start)
     too_long = times[stretches + sizes_of(stretches, len(times)) - 1] - times[stretches] > max_length

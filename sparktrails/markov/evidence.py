@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import betaln, gammaln
 
-from sparktrails.arrays import Floats, Ints, changes, places_in, sum_by
+from sparktrails.arrays import Floats, Ints, changes, densify, places_in, stable_order, sum_by
 from sparktrails.markov.counting import Episodes
 
 
@@ -40,7 +41,10 @@ class Counts:
 
     def at(self, origin: Ints, target: Ints) -> Floats:
         keys = np.where((origin < 0) | (target < 0), -1, origin.astype(np.int64) * self.n + target)
-        return self._values_or_zero[places_in(self._keys, keys)]
+        # Searching in ascending order stays in the processor's cache.
+        order, found = stable_order(keys + 1), np.empty(len(keys))
+        found[order] = self._values_or_zero[places_in(self._keys, keys[order])]
+        return found
 
     def leaving(self, origin: Ints) -> Floats:
         return self._row_sums[origin]
@@ -61,42 +65,51 @@ def log_evidence(counts: Any, hypothesis: Any, ks: Sequence[float]) -> Floats:
         belief = Counts.of(hypothesis)
         if belief.n != data.n:
             raise ValueError(f"the counts have {data.n} states and the hypothesis has {belief.n}")
-        weights = belief.at(data.origin, data.target)
+        weights = data.values.copy() if belief is data else belief.at(data.origin, data.target)
         shares = np.divide(weights, belief.leaving(data.origin), out=weights, where=weights > 0)
         believed = belief.leaving(rows) > 0
-    totals = data.leaving(rows)
+    totals, (shares, counts, cell) = data.leaving(rows), _distinct_pairs(shares, data.values)
+    cells = np.bincount(cell)
     return np.array(
-        [_rising(1 + k * shares, data.values).sum() - _rising(data.n + k * believed, totals).sum() for k in ks]
+        [(cells * _rising(1 + k * shares, counts)).sum() - _rising(data.n + k * believed, totals).sum() for k in ks]
     )
 
 
-def episode_log_evidence(reference: Counts, episodes: Episodes, places: Ints, ks: Sequence[float]) -> Floats:
-    """The reference's log evidence with each episode as the hypothesis, less its value at k = 0.
+def evidence_gains(episodes: Episodes, observed: Floats, totals: Floats, n: int, ks: Sequence[float]) -> Floats:
+    """A reference's log evidence with each episode as the hypothesis, less its value at k = 0.
 
-    `places` gives the reference's index, or -1, for each of the episodes' states. The result has a row for
-    each episode and a column for each k. An episode changes only its own cells and rows, so it costs its
-    own size and not the reference's.
+    The reference has `n` states, the count `observed` for each of the episodes' steps, and the row sum `totals`
+    for each of their states. The result has a row for each episode and a column for each k. An episode changes
+    only its own cells and rows, so it costs its own size and not the reference's.
     """
     new_row = changes(episodes.episode, episodes.origin)
     row = np.cumsum(new_row) - 1
     shares = episodes.count / sum_by(row, episodes.count, 0)[row]
-    observed = reference.at(places[episodes.origin], places[episodes.target])
     seen = observed > 0
     cell_episode, shares, observed = episodes.episode[seen], shares[seen], observed[seen]
 
-    totals = reference.leaving(places)
     left = totals > 0
     row_episode, row_state = episodes.episode[new_row], episodes.origin[new_row]
-    flat_cells, flat_rows = gammaln(1 + observed), _rising(reference.n, totals[left])
+    flat_rows = _rising(n, totals[left])
+    shares, observed, pair_of = _distinct_pairs(shares, observed)
+    flat_cells = _rising(1, observed)
     gains = np.zeros((len(episodes), len(ks)))
     for column, k in enumerate(ks):
         if k > 0:
-            cell_gain = gammaln(1 + k * shares + observed) - gammaln(1 + k * shares) - flat_cells
-            row_cost = np.zeros(len(places))
-            row_cost[left] = _rising(reference.n + k, totals[left]) - flat_rows
-            gains[:, column] = sum_by(cell_episode, cell_gain, len(episodes))
+            cell_gain = _rising(1 + k * shares, observed) - flat_cells
+            row_cost = np.zeros(len(totals))
+            row_cost[left] = _rising(n + k, totals[left]) - flat_rows
+            gains[:, column] = sum_by(cell_episode, cell_gain[pair_of], len(episodes))
             gains[:, column] -= sum_by(row_episode, row_cost[row_state], len(episodes))
     return gains
+
+
+def _distinct_pairs(shares: Floats, counts: Floats) -> tuple[Floats, Floats, Ints]:
+    """Few pairs of a share and a count make up most cells, and the gamma function is the main cost."""
+    (share_of, shares), (count_of, counts) = pd.factorize(shares), pd.factorize(counts)
+    width = max(len(counts), 1)
+    pairs, pair_of = densify(share_of * width + count_of, len(shares) * width)
+    return shares[pairs // width], counts[pairs % width], pair_of
 
 
 def _rising(base: Any, steps: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Models as plain named arrays, for `.npz` files without pickle."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,35 +13,34 @@ from sparktrails.markov.anomaly import Model, Totals
 
 MODEL_FORMAT = 1
 
-_PLAIN = ("example_keys", "centres", "spreads", "normal_scores")
-_CSR_PARTS = ("data", "indices", "indptr")
-
-
-def to_arrays(model: Model) -> dict[str, Any]:
-    return (
-        {field.name: getattr(model.totals, field.name) for field in fields(Totals)}
-        | {name: getattr(model, name) for name in _PLAIN}
-        | {f"example_{part}": getattr(model.example_roots, part) for part in _CSR_PARTS}
-    )
-
-
-def from_arrays(arrays: Mapping[str, Any]) -> Model:
-    totals = Totals(**{field.name: arrays[field.name] for field in fields(Totals)})
-    roots = sparse.csr_array(
-        tuple(arrays[f"example_{part}"] for part in _CSR_PARTS),
-        shape=(len(arrays["example_keys"]), len(totals.states)),
-    )
-    return Model(totals=totals, example_roots=roots, **{name: arrays[name] for name in _PLAIN})
+_TOTALS = ("states", "starts", "ends")
+_CALIBRATION = ("example_keys", "centres", "spreads", "normal_scores")
+_CSR = ("data", "indices", "indptr")
 
 
 def to_bytes(model: Model) -> bytes:
+    arrays = {name: getattr(model.totals, name) for name in _TOTALS}
+    arrays |= {name: getattr(model, name) for name in _CALIBRATION}
+    for name, matrix in (("counts", model.totals.matrix), ("examples", model.example_roots)):
+        arrays |= {f"{name}_{part}": _narrowed(getattr(matrix, part)) for part in _CSR}
     buffer = BytesIO()
-    np.savez(buffer, **to_arrays(model))
+    np.savez(buffer, **arrays)
     return buffer.getvalue()
 
 
 def from_bytes(data: bytes) -> Model:
-    return from_arrays(np.load(BytesIO(data)))
+    arrays = dict(np.load(BytesIO(data)))
+
+    def matrix(name: str) -> Any:
+        data, indices, indptr = (arrays[f"{name}_{part}"] for part in _CSR)
+        return sparse.csr_array((data, indices, indptr), shape=(len(indptr) - 1, len(arrays["states"])))
+
+    totals = Totals(matrix=matrix("counts"), **{name: arrays[name] for name in _TOTALS})
+    return Model(totals=totals, example_roots=matrix("examples"), **{name: arrays[name] for name in _CALIBRATION})
+
+
+def _narrowed(array: Any) -> Any:
+    return array.astype(np.min_scalar_type(array.max(initial=0))) if array.dtype.kind in "iu" else array
 
 
 def write_model_file(path: Path, settings: str, sites: Iterable[tuple[str, bytes]]) -> None:

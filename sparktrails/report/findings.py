@@ -14,6 +14,7 @@ from sparktrails.markov import saving
 from sparktrails.markov.explaining import unusual_steps
 from sparktrails.relevancy import count_reasons
 from sparktrails.runtime.frames import to_dict, to_rows
+from sparktrails.scoring import each_model
 
 SITES_IN_DETAIL = 12
 EPISODES_PER_SITE = 20
@@ -104,8 +105,8 @@ def _explain_top(sites: dict[str, Site], scores: DataFrame, episodes: DataFrame,
     for row in to_rows(episodes.join(F.broadcast(top), ["site", "episode"], "inner")):
         by_site[row["site"]].append(row)
     cited = set()
-    for model in models.toLocalIterator():
-        site, totals = sites[model.site], saving.from_bytes(model.model).totals
+    for model, data in each_model(models):
+        site, totals = sites[model.site], saving.from_bytes(data).totals
         site.reference_size, site.own_history, site.states = model.episodes, model.own_history, model.states
         site.top = sorted(by_site[site.name], key=lambda episode: episode["rank"])
         for episode in site.top:

@@ -31,10 +31,19 @@ _DEFAULTS = {
     # A row may hold a million events, so Spark's usual batches and partitions would be far too large.
     "spark.sql.files.maxPartitionBytes": "16m",
     "spark.sql.files.openCostInBytes": "1m",
-    "spark.sql.adaptive.advisoryPartitionSizeInBytes": "16m",
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes": "32m",
+    "spark.sql.parquet.columnarReaderBatchSize": "128",
     "spark.sql.inMemoryColumnarStorage.batchSize": "512",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "8m",
+    "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    "spark.hadoop.parquet.page.size.row.check.min": "1",
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    # These hash every shuffled byte to catch a retried task whose output changed; ours do not change.
+    "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
+    "spark.buffer.size": str(1 << 20),
+    # Let Python workers reuse the memory of NumPy's temporary arrays, instead of faulting it in again.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
     # The published version of a table must stay readable, however long later runs keep failing.
     "spark.databricks.delta.properties.defaults.enableExpiredLogCleanup": "false",
     "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration": "false",
@@ -45,6 +54,9 @@ _LOCAL_DEFAULTS = {
     "spark.shuffle.sort.bypassMergeThreshold": "1",
     "spark.databricks.delta.snapshotPartitions": "1",
 }
+
+# Spark copies arrays to and from Arrow an element at a time, and Arrow would check the bounds of each.
+_JAVA_OPTIONS = "-XX:+UseParallelGC -Darrow.enable_unsafe_memory_access=true -Darrow.enable_null_check_for_get=false"
 
 
 def is_submitted() -> bool:
@@ -103,7 +115,9 @@ def _local_jvm() -> Iterator[None]:
             ("spark.driver.memory", os.environ.get("SPARK_DRIVER_MEMORY", "3g")),
             ("spark.driver.host", "127.0.0.1"),
             ("spark.driver.extraClassPath", os.pathsep.join(map(str, delta_jars()))),
-            ("spark.driver.extraJavaOptions", "-XX:+UseParallelGC"),
+            ("spark.driver.extraJavaOptions", _JAVA_OPTIONS),
+            ("spark.python.daemon.module", "sparktrails.runtime.daemon"),
+            ("spark.executorEnv.PYTHONSAFEPATH", "1"),
             ("spark.ui.enabled", "false"),
             ("spark.ui.showConsoleProgress", "false"),
         ]
@@ -117,6 +131,9 @@ def _local_jvm() -> Iterator[None]:
                 SparkContext._ensure_initialized(gateway=gateway)
             yield
         except Exception as error:
+            if b"java.lang.OutOfMemoryError" in Path(output.name).read_bytes():
+                advice = f"set SPARK_DRIVER_MEMORY to more than {conf.get('spark.driver.memory')}"
+                raise SparktrailsError(f"Spark ran out of memory; {advice}") from None
             keep = not isinstance(error, SparktrailsError | BrokenPipeError)
             error.add_note(f"Spark's log is in {output.name}")
             raise

@@ -12,7 +12,8 @@ from scipy import sparse
 from sparktrails.arrays import Floats, Ints, places_in
 from sparktrails.markov import log_evidence, saving
 from sparktrails.markov.hypotheses import KS, random_hypothesis
-from sparktrails.runtime.frames import map_each
+from sparktrails.runtime.frames import gathered, map_each
+from sparktrails.scoring.batches import groups
 from sparktrails.tables import EVIDENCE
 
 
@@ -35,14 +36,15 @@ def weigh_hypotheses(models: DataFrame, graphs: Mapping[str, Graph] | None = Non
 
     def kernel(table: pa.Table) -> pa.Table:
         rows = []
-        for site in table.to_pylist():
-            totals = saving.from_bytes(site["model"]).totals
+        for parts in groups(table, ["site"]):
+            site, totals = parts["site"][0].as_py(), saving.from_bytes(b"".join(parts["model"].to_pylist())).totals
             hypotheses = {"data": totals.counts, "uniform": None, "random": random_hypothesis(totals.counts)}
             own_graphs = {name: graph.among(totals.states) for name, graph in (graphs or {}).items()}
             hypotheses |= {name: matrix for name, matrix in own_graphs.items() if matrix.nnz}
             for name, hypothesis in hypotheses.items():
                 values = zip(KS, log_evidence(totals.counts, hypothesis, KS), strict=True)
-                rows += [{"site": site["site"], "hypothesis": name, "k": k, "log_evidence": v} for k, v in values]
+                rows += [{"site": site, "hypothesis": name, "k": k, "log_evidence": v} for k, v in values]
         return pa.Table.from_pylist(rows, EVIDENCE)
 
-    return map_each(models.select("site", "model", F.col("states").alias("events")), kernel, EVIDENCE)
+    parts = models.select("site", "part", "model", F.length("model").alias("events"))
+    return map_each(gathered(parts, ["site"], ["part"]), kernel, EVIDENCE, whole=["site"])

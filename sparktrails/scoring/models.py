@@ -1,11 +1,14 @@
 """Fit each site's model: pool the reference partition by partition, and add a sample of its episodes."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from math import ceil
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
+from scipy import sparse
 
 from sparktrails.arrays import Ints, densify, number_ids, sum_by
 from sparktrails.config import Scoring
@@ -17,6 +20,8 @@ from sparktrails.scoring.batches import BATCH_COLUMNS, groups, to_batch
 from sparktrails.tables import MODELS, STEP_COLUMNS
 
 _LEAST_EXAMPLES = 2_000
+# Spark copies a row whole, several times over, so a large model is stored in parts.
+_PART_BYTES = 1 << 20
 
 # Steps from and to the state MISSING count the starts and the ends of episodes.
 _POOLED = pa.schema([("site", pa.string()), ("events", pa.int64()), *STEP_COLUMNS])
@@ -34,9 +39,16 @@ def fit_models(marked: DataFrame, settings: Scoring | None = None) -> DataFrame:
     )
 
     def fit(table: pa.Table) -> pa.Table:
-        return pa.Table.from_pylist([_fit(site) for site in groups(table, ["site"])], MODELS)
+        return pa.Table.from_pylist([row for site in groups(table, ["site"]) for row in _fit(site)], MODELS)
 
     return map_each(gathered(parts, ["site"], ["key"]), fit, MODELS, whole=["site"])
+
+
+def each_model(models: DataFrame) -> Iterator[tuple[Row, bytes]]:
+    """Each site's first row and its whole model. The driver holds one partition at a time."""
+    for _, rows in groupby(gathered(models, ["site"], ["part"]).toLocalIterator(), key=lambda row: row.site):
+        parts = list(rows)
+        yield parts[0], b"".join(part.model for part in parts)
 
 
 def _pool(table: pa.Table) -> pa.Table:
@@ -59,7 +71,7 @@ def _add_up(row: Ints, column: Ints, count: Ints, width: int) -> tuple[Ints, Int
     return cells // width, cells % width, sum_by(cell, count, 0).astype(np.int64)
 
 
-def _fit(parts: pa.Table) -> dict[str, object]:
+def _fit(parts: pa.Table) -> list[dict[str, object]]:
     """The pooled counts have no key, and so sort before the examples."""
     pooled, examples = parts[: parts["key"].null_count], parts[parts["key"].null_count :]
     ids, numbers = number_ids(np.concatenate([flat(pooled["from_state"]), flat(pooled["to_state"])]))
@@ -70,16 +82,16 @@ def _fit(parts: pa.Table) -> dict[str, object]:
     steps = (origin > 0) & (target > 0)
     totals = Totals(
         states=ids[1:],
-        origin=(origin[steps] - 1).astype(np.int32),
-        target=(target[steps] - 1).astype(np.int32),
-        count=count[steps],
+        matrix=sparse.csr_array((count[steps], (origin[steps] - 1, target[steps] - 1)), shape=(len(ids) - 1,) * 2),
         starts=sum_by(target, count * (origin == 0), len(ids))[1:].astype(np.int64),
         ends=sum_by(origin, count * (target == 0), len(ids))[1:].astype(np.int64),
     )
-    return {
+    described = {
         "site": parts["site"][0].as_py(),
         "episodes": int(totals.starts.sum()),
         "states": len(totals.states),
         "own_history": examples["own_history"][0].as_py(),
-        "model": saving.to_bytes(Model.fit(totals, to_batch(examples))),
     }
+    data = saving.to_bytes(Model.fit(totals, to_batch(examples)))
+    starts = enumerate(range(0, len(data), _PART_BYTES))
+    return [described | {"part": part, "model": data[start : start + _PART_BYTES]} for part, start in starts]

@@ -7,9 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from sparktrails.arrays import places_in
 from sparktrails.config import Scoring
-from sparktrails.markov import episode_log_evidence, log_evidence, saving
+from sparktrails.markov import saving
 from sparktrails.markov.anomaly import Model
 from sparktrails.markov.hypotheses import KS
 from sparktrails.packing import conform, listed
@@ -30,35 +29,35 @@ def score_episodes(marked: DataFrame, models: DataFrame, settings: Scoring | Non
     spark = marked.sparkSession
     shares = F.least(
         F.ceil(F.col("site_events") / tuning(spark, "eventsPerCall")),
-        F.lit(4 * spark.sparkContext.defaultParallelism),
+        F.lit(2 * spark.sparkContext.defaultParallelism),
     )
     episodes = marked.select(*_DESCRIPTION, *BATCH_COLUMNS, F.pmod("key", shares).alias("share"))
-    copies = episodes.select("site", "share").distinct().join(models.select("site", "model"), "site", "inner")
-    rows = gathered(episodes.unionByName(copies, allowMissingColumns=True), ["site", "share"], ["key"])
+    copies = episodes.select("site", "share").distinct().join(models.select("site", "part", "model"), "site", "inner")
+    rows = gathered(episodes.unionByName(copies, allowMissingColumns=True), ["site", "share"], ["key", "part"])
 
     def kernel(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-        for part in (part for table in tables for part in groups(table, ["site", "share"])):
-            if part["model"][0].is_valid:
-                model, part = saving.from_bytes(part["model"][0].as_py()), part[1:]
-                flat_evidence = log_evidence(model.totals.counts, None, [0])[0]
-            if len(part):
-                yield _score(part, model, flat_evidence, rate)
+        parts: list[bytes] = []
+        for share in (share for table in tables for share in groups(table, ["site", "share"])):
+            # The parts of a model have no key, and so sort before the episodes.
+            leading = share["key"].null_count
+            parts += share["model"][:leading].to_pylist()
+            if leading < len(share):
+                if parts:
+                    model, parts = saving.from_bytes(b"".join(parts)), []
+                yield _score(share[leading:], model, rate)
 
     return map_tables(rows, kernel, SCORES)
 
 
-def _score(rows: pa.Table, model: Model, flat_evidence: float, rate: float) -> pa.Table:
-    batch, counts = to_batch(rows), model.totals.counts
-    judgement = model.judge(batch)
-    # The paper gives each row as many pseudo-counts as there are states.
-    gains = episode_log_evidence(counts, batch.episodes, places_in(model.totals.states, batch.states), [*KS, counts.n])
+def _score(rows: pa.Table, model: Model, rate: float) -> pa.Table:
+    judgement = model.judge(to_batch(rows))
     columns = {
         "score": judgement.score,
         "p_value": judgement.p_value,
         "anomalous": judgement.p_value <= rate,
         "mix_score": judgement.mix,
         "order_score": judgement.order,
-        "paper_score": 0.0 - gains[:, -1],
-        "log_evidence": listed((flat_evidence + gains[:, :-1]).ravel(), np.full(len(rows), len(KS))),
+        "paper_score": judgement.paper_score,
+        "log_evidence": listed(judgement.log_evidence.ravel(), np.full(len(rows), len(KS))),
     }
     return conform(columns | {name: rows[name] for name in (*_DESCRIPTION, "in_reference")}, SCORES)

@@ -15,7 +15,7 @@ from sparktrails.markov import saving
 from sparktrails.plant import Edge, Plant
 from sparktrails.runtime.frames import to_frame
 from sparktrails.runtime.store import Draft
-from sparktrails.scoring import Graph, fit_models, mark_reference, score_episodes, weigh_hypotheses
+from sparktrails.scoring import Graph, each_model, fit_models, mark_reference, score_episodes, weigh_hypotheses
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,7 @@ def run(draft: Draft, config: Config, plant: Plant) -> None:
 
     ((count, anomalous),) = scores.agg(F.count("*"), F.count_if("anomalous")).collect()
     log.info("Scored %s episodes: %s anomalous", f"{count:,}", f"{anomalous:,}")
-    # Collects one partition of models at a time.
-    sites = ((row.site, row.model) for row in models.select("site", "model").toLocalIterator())
+    sites = ((row.site, model) for row, model in each_model(models))
     saving.write_model_file(draft.document(DOCUMENT), config.model_dump_json(by_alias=True), sites)
 
 
@@ -63,7 +62,7 @@ def _graph(draft: Draft, edges: list[Edge], config: Config) -> Graph:
 
 def _check_references(models: DataFrame, config: Config) -> None:
     """Collects a row for each site."""
-    sites = sorted(models.select("site", "episodes", "own_history").collect())
+    sites = sorted(models.where("part = 0").select("site", "episodes", "own_history").collect())
     if not sites:
         log.warning("No alarm is relevant, so there is nothing to score; relevancy.methods = [] keeps them all")
     late = [site.site for site in sites if site.own_history]

@@ -1,0 +1,16 @@
+"""PySpark's worker daemon for local mode, with our libraries imported once before it forks the workers."""
+
+import gc
+import importlib
+import runpy
+import sys
+
+if __name__ == "__main__":
+    # Spark puts archives on the path that hold the installed PySpark again. Python cannot cache bytecode
+    # for those, and compiles them at each start.
+    sys.path[:] = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
+    sys.path_importer_cache.clear()
+    importlib.import_module("sparktrails.pipeline")
+    # Workers collect garbage after each task, and would walk through all these modules every time.
+    gc.freeze()
+    runpy.run_module("pyspark.daemon", run_name="__main__")

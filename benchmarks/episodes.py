@@ -20,7 +20,6 @@ from sparktrails.config import Episodes
 from sparktrails.episodes import count_episodes, list_states
 from sparktrails.journals.from_frame import pack_events
 from sparktrails.runtime.session import spark_session
-from sparktrails.views import flat_transitions
 
 # One shuffle and one sort serve both windows and the aggregation. States are hashed first, as the product's
 # are, so that no strings are shuffled or compared for them.
@@ -46,12 +45,21 @@ def checksum(steps: DataFrame) -> tuple[int, int]:
 
 
 def as_the_peer_has_them(episodes: DataFrame, states: DataFrame) -> DataFrame:
-    def hashed(name: str):
-        return F.xxhash64(F.substring_index(name, " | ", 1), F.substring_index(name, " | ", -1))
+    parts = F.substring_index("name", " | ", 1), F.substring_index("name", " | ", -1)
+    steps = episodes.select("site", "start", F.inline(F.arrays_zip("from_state", "to_state", "count")))
+    for ours, theirs in (("from_state", "previous"), ("to_state", "state")):
+        hashes = states.select(F.col("state").alias(ours), F.xxhash64(*parts).alias(theirs))
+        steps = steps.join(F.broadcast(hashes), ours, "inner")
+    return steps.withColumn("count", F.col("count").cast("long"))
 
-    start = F.to_timestamp(F.substring_index("episode", "/", -1)).alias("start")
-    previous, state = hashed("from_state").alias("previous"), hashed("to_state").alias("state")
-    return flat_transitions(episodes, states).select("site", start, previous, state, "count")
+
+def for_narrow_rows(spark: SparkSession) -> SparkSession:
+    """The product's small batches and partitions would hold the peer back, so it gets Spark's own."""
+    session = spark.newSession()
+    session.conf.set("spark.sql.parquet.columnarReaderBatchSize", "4096")
+    session.conf.set("spark.sql.files.maxPartitionBytes", "128m")
+    session.conf.set("spark.sql.adaptive.advisoryPartitionSizeInBytes", "64m")
+    return session
 
 
 def seconds(frame: Callable[[], DataFrame]) -> float:
@@ -64,17 +72,17 @@ def compare(spark: SparkSession, shape: str, events: int, repeats: int, folder: 
     flat, packed, per = str(folder / "flat"), str(folder / "packed"), SHAPES[shape].per
     pq.write_table(simulate(shape, events), flat, row_group_size=1_000_000, store_schema=False)
     pa.default_memory_pool().release_unused()
-    pack_events(spark.read.parquet(flat)).write.parquet(packed)
-    settings = Episodes(per=per)
+    pack_events(for_narrow_rows(spark).read.parquet(flat)).write.parquet(packed)
+    settings, plain = Episodes(per=per), for_narrow_rows(spark)
 
     def windows() -> DataFrame:
-        spark.read.parquet(flat).createOrReplaceTempView("alarms")
-        return spark.sql(WINDOWS.format(stream="site, source" if per == "source" else "site"))
+        plain.read.parquet(flat).createOrReplaceTempView("alarms")
+        return plain.sql(WINDOWS.format(stream="site, source" if per == "source" else "site"))
 
     ways = {
         "windows": windows,
         "stored": lambda: count_episodes(spark.read.parquet(packed), settings),
-        "packing": lambda: count_episodes(pack_events(spark.read.parquet(flat)), settings),
+        "packing": lambda: count_episodes(pack_events(plain.read.parquet(flat)), settings),
     }
     ours = checksum(as_the_peer_has_them(ways["stored"](), list_states(spark.read.parquet(packed))))
     if ours != (theirs := checksum(windows())):

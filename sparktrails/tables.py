@@ -5,10 +5,13 @@ import pyarrow as pa
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 TIMESTAMP = pa.timestamp("us", tz="UTC")
-LONGS = pa.list_(pa.int64())
+# Spark copies a list faster if it knows that no element is null.
+INTS = pa.list_(pa.field("element", pa.int32(), nullable=False))
+LONGS = pa.list_(pa.field("element", pa.int64(), nullable=False))
+OPTIONAL_LONGS = pa.list_(pa.int64())
 
 # Event i of a row has names[picks[i]]. With one name there are no picks, so a constant column costs nothing.
-TEXT = pa.struct([("names", pa.list_(pa.string())), ("picks", pa.list_(pa.int32()))])
+TEXT = pa.struct([("names", pa.list_(pa.string())), ("picks", INTS)])
 
 TEXT_COLUMNS = (
     "source",
@@ -22,7 +25,6 @@ TEXT_COLUMNS = (
     "file",
     "file_id",
 )
-NUMBER_COLUMNS = ("time", "end", "line")
 
 # A row is one site's UTC day, with its events in order. Spark pays for each row, and hardly for its size.
 EVENTS = pa.schema(
@@ -30,7 +32,9 @@ EVENTS = pa.schema(
         ("site", pa.string()),
         ("day", pa.date32()),
         ("events", pa.int64()),
-        *[(name, LONGS) for name in NUMBER_COLUMNS],
+        ("time", LONGS),
+        ("end", OPTIONAL_LONGS),
+        ("line", LONGS),
         *[(name, TEXT) for name in TEXT_COLUMNS],
     ]
 )
@@ -50,8 +54,6 @@ REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("reason", pa.
 
 STATES = pa.schema([("state", pa.int64()), ("name", pa.string())])
 
-STEP_COLUMNS = (("from_state", LONGS), ("to_state", LONGS), ("count", LONGS))
-
 EPISODES = pa.schema(
     [
         ("episode", pa.string()),
@@ -62,7 +64,9 @@ EPISODES = pa.schema(
         ("cut", pa.bool_()),
         ("first_state", pa.int64()),
         ("last_state", pa.int64()),
-        *STEP_COLUMNS,
+        ("from_state", LONGS),
+        ("to_state", LONGS),
+        ("count", INTS),
     ]
 )
 

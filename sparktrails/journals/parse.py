@@ -19,10 +19,10 @@ from sparktrails.journals.survey import Journal, file_systems, opened
 from sparktrails.packing import MISSING, Columns, conform, pack
 from sparktrails.runtime.files import is_local
 from sparktrails.runtime.frames import spark_schema
-from sparktrails.tables import EVENTS, LONGS
+from sparktrails.tables import EVENTS, LONGS, OPTIONAL_LONGS
 
 # An event of a repeated hour is here twice, with `pass` 1 and 2, until its whole file says which is right.
-FRAGMENTS = EVENTS.append(pa.field("pass", LONGS))
+FRAGMENTS = EVENTS.append(pa.field("pass", OPTIONAL_LONGS))
 
 # Spark gives a kernel one output, so a row is a fragment, a sheet's rejects, or a note for the driver.
 _PARSED = pa.schema(

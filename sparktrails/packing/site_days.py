@@ -88,7 +88,8 @@ class SiteDays:
         numbers = [f.name for f in fields if pa.types.is_list(f.type) and self.table[f.name].null_count < len(self)]
         return Columns(
             {name: self.number(name) for name in numbers},
-            {f.name: self.text(f.name) for f in fields if f.type == TEXT} | {"site": self.sites[self.rows()]},
+            {f.name: self.text(f.name) for f in fields if pa.types.is_struct(f.type)}
+            | {"site": self.sites[self.rows()]},
         )
 
     def labelled(self, events: Mask, reason: str) -> pa.Table:

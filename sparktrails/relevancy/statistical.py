@@ -49,7 +49,7 @@ def label_statistical(
             combined(codes.name_hashes()[codes.ids][terms.alarm], terms.row),
             combined(listed_codes.name_hashes()[listed_codes.ids], rows),
         )
-        return terms.labelled(irrelevant, "statistical", keep_codes).select(EVENTS.names)
+        return terms.labelled(irrelevant, "statistical", keep_codes)
 
     return map_each(events.join(F.broadcast(unrelated), "site", "left"), kernel, EVENTS)
 

@@ -36,7 +36,7 @@ def label_tfidf(events: DataFrame, settings: Tfidf | None = None, keep_codes: Co
         for table in history.enlarged(tables):
             terms = Terms.of(table)
             labelled = terms.labelled(history.find_routine(terms), "tfidf", keep_codes)
-            yield labelled.filter(labelled["own"]).select(EVENTS.names)
+            yield labelled.filter(labelled["own"])
 
     if settings.corpus == "day":
         return map_each(events.select(*EVENTS.names), against_day, EVENTS)

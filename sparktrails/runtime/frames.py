@@ -50,7 +50,7 @@ def map_tables(frame: DataFrame, kernel: Kernel, schema: pa.Schema, *, whole: Se
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in kernel(_regroup(batches, whole, target)):
-            yield from table.to_batches()
+            yield from table.select(schema.names).cast(schema).to_batches()
 
     return frame.mapInArrow(run, spark_schema(schema))
 

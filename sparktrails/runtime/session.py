@@ -40,6 +40,9 @@ _DEFAULTS = {
     # These hash every shuffled byte to catch a retried task whose output changed; ours do not change.
     "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
+    # Over TCP each Python task waits some 40 ms for an acknowledgement.
+    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.dir": "/tmp",
     "spark.buffer.size": str(1 << 20),
     # Let Python workers reuse the memory of NumPy's temporary arrays, instead of faulting it in again.
     "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
@@ -55,8 +58,11 @@ _LOCAL_DEFAULTS = {
     "spark.databricks.delta.snapshotPartitions": "1",
 }
 
-# Spark copies arrays to and from Arrow an element at a time, and Arrow would check the bounds of each.
-_JAVA_OPTIONS = "-XX:+UseParallelGC -Darrow.enable_unsafe_memory_access=true -Darrow.enable_null_check_for_get=false"
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -XX:NewSize=512m "
+    # Spark copies arrays to and from Arrow an element at a time, and Arrow would check the bounds of each.
+    "-Darrow.enable_unsafe_memory_access=true -Darrow.enable_null_check_for_get=false"
+)
 
 
 def is_submitted() -> bool:

@@ -17,14 +17,16 @@ from sparktrails.markov.anomaly import Model, Totals
 from sparktrails.packing import MISSING, Text, conform, flat, listed
 from sparktrails.runtime.frames import gathered, map_each
 from sparktrails.scoring.batches import BATCH_COLUMNS, groups, to_batch
-from sparktrails.tables import MODELS, STEP_COLUMNS
+from sparktrails.tables import LONGS, MODELS
 
 _LEAST_EXAMPLES = 2_000
 # Spark copies a row whole, several times over, so a large model is stored in parts.
 _PART_BYTES = 1 << 20
 
 # Steps from and to the state MISSING count the starts and the ends of episodes.
-_POOLED = pa.schema([("site", pa.string()), ("events", pa.int64()), *STEP_COLUMNS])
+_POOLED = pa.schema(
+    [("site", pa.string()), ("events", pa.int64()), ("from_state", LONGS), ("to_state", LONGS), ("count", LONGS)]
+)
 
 
 def fit_models(marked: DataFrame, settings: Scoring | None = None) -> DataFrame:

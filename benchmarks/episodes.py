@@ -14,12 +14,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from shapes import SHAPES, simulate
 
 from sparktrails.config import Episodes
 from sparktrails.episodes import count_episodes, list_states
 from sparktrails.journals.from_frame import pack_events
 from sparktrails.runtime.session import spark_session
+
+from shapes import SHAPES, simulate
 
 # One shuffle and one sort serve both windows and the aggregation. States are hashed first, as the product's
 # are, so that no strings are shuffled or compared for them.

@@ -13,11 +13,11 @@ from sparktrails.arrays import Ints, Mask
 from sparktrails.config import Config, Input
 from sparktrails.errors import InputError
 from sparktrails.journals.header import Wanted
+from sparktrails.journals.opening import Opener, find_format
 from sparktrails.journals.spelling import find_spelling, undecided_error
-from sparktrails.journals.survey import find_format, opened
 from sparktrails.journals.times import as_numbers, as_text, parse_times
 from sparktrails.packing import MISSING
-from sparktrails.runtime.files import file_system, locate
+from sparktrails.runtime.files import locate
 from sparktrails.tables import TIMESTAMP
 
 OUTAGES = pa.schema([("site", pa.string()), ("source", pa.string()), ("start", TIMESTAMP), ("end", TIMESTAMP)])
@@ -63,7 +63,7 @@ def _table(path: str, settings: Input, required: Sequence[str], optional: Sequen
     """These files are small and made by hand, so one bad row is an error and not a reject."""
     location = locate(path)
     try:
-        with opened(file_system(location), location) as file:
+        with Opener([location]).open(location) as file:
             wanted = Wanted({name: name for name in (*required, *optional)}, required)
             sheets = list(find_format(file, wanted, settings.encoding).sheets(file))
         if rejects := [reject for sheet in sheets for reject in sheet.rejects]:

@@ -1,6 +1,7 @@
 """Parquet journals. A row's "line" is its number, from 1."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -48,11 +49,24 @@ class Parquet:
         groups = range(piece.start, piece.stop or 0) if piece else None
         line = piece.first_line if piece else 1
         used = sorted({self.header[at] for at in self.positions.values()})
-        for batch in _open(file).iter_batches(_ROWS_AT_ONCE, groups, used, use_threads=False):
-            cells = pa.table({name: batch[self.header[at]] for name, at in self.positions.items()})
-            yield Sheet(cells, np.arange(line, line + len(batch)), [])
-            line += len(batch)
+        with _damage_as_input_error():
+            for batch in _open(file).iter_batches(_ROWS_AT_ONCE, groups, used, use_threads=False):
+                cells = pa.table({name: batch[self.header[at]] for name, at in self.positions.items()})
+                yield Sheet(cells, np.arange(line, line + len(batch)), [])
+                line += len(batch)
 
 
+@contextmanager
+def _damage_as_input_error() -> Iterator[None]:
+    """Arrow reports a corrupt page as an OSError, which lacks the number that a real one has."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is not None:
+            raise
+        raise InputError(f"damaged: {str(error).splitlines()[0]}") from None
+
+
+@_damage_as_input_error()
 def _open(file: IO[bytes]) -> pq.ParquetFile:
     return pq.ParquetFile(file, coerce_int96_timestamp_unit="us")

@@ -3,7 +3,6 @@
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +11,12 @@ from pyspark.sql import functions as F
 
 from sparktrails.config import Input
 from sparktrails.errors import InputError
+from sparktrails.journals.opening import Opener
 from sparktrails.journals.order import Stretch
 from sparktrails.journals.rows import read_rows
 from sparktrails.journals.sheet import Piece
-from sparktrails.journals.survey import Journal, file_systems, opened
+from sparktrails.journals.survey import Journal
 from sparktrails.packing import MISSING, Columns, conform, pack
-from sparktrails.runtime.files import is_local
 from sparktrails.runtime.frames import spark_schema
 from sparktrails.tables import EVENTS, LONGS, OPTIONAL_LONGS
 
@@ -53,12 +52,12 @@ class Note:
 
 def parse(spark: SparkSession, journals: Sequence[Journal], settings: Input) -> DataFrame:
     """Take the result apart with `fragments`, `rejects` and `notes`."""
-    systems = file_systems([journal.location for journal in journals])
+    opener = Opener(journal.location for journal in journals)
     tasks = spark.sparkContext.broadcast(_share_out(journals, spark.sparkContext.defaultParallelism))
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         work = [item for batch in batches for task in batch["id"].to_pylist() for item in tasks.value[task]]
-        for table in _parse_pieces(work, systems, settings):
+        for table in _parse_pieces(work, opener, settings):
             yield from table.to_batches()
 
     count = len(tasks.value)
@@ -91,13 +90,13 @@ def _share_out(journals: Sequence[Journal], cores: int) -> list[list[tuple[Journ
     return list(tasks.values())
 
 
-def _parse_pieces(work: list[tuple[Journal, Piece]], systems: dict[bool, Any], settings: Input) -> Iterator[pa.Table]:
+def _parse_pieces(work: list[tuple[Journal, Piece]], opener: Opener, settings: Input) -> Iterator[pa.Table]:
     found: list[Note] = []
     waiting: list[Columns] = []
     held = 0
     for journal, piece in work:
         try:
-            with opened(systems[is_local(journal.location)], journal.location) as file:
+            with opener.open(journal.location) as file:
                 for sheet in journal.format.sheets(file, piece):
                     rows = read_rows(sheet, journal, settings)
                     stretch = Stretch.of(rows.events) if len(rows.events) else None

@@ -1,26 +1,21 @@
 """A first pass over each file: what it holds, how it is laid out, and where it can be split."""
 
-import gzip
 import re
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import IO, Any
+from typing import IO
 from urllib.parse import unquote
 
-import pyarrow as pa
 import xxhash
 from pyspark.sql import SparkSession
 
 from sparktrails.config import Input
 from sparktrails.errors import InputError
-from sparktrails.journals.delimited import Delimited
 from sparktrails.journals.header import Wanted
-from sparktrails.journals.parquet import MAGIC, Parquet
+from sparktrails.journals.opening import Opener, find_format
 from sparktrails.journals.sheet import Format, Piece
 from sparktrails.journals.spelling import Spelling, find_spelling, undecided_error
-from sparktrails.runtime.files import File, file_system, is_local
+from sparktrails.runtime.files import File
 from sparktrails.runtime.frames import tuning
 
 
@@ -55,12 +50,12 @@ Survey = Journal | Known | Unreadable
 
 def survey(spark: SparkSession, files: Sequence[File], settings: Input, known: frozenset[str]) -> list[Survey]:
     """Collects one small object a file."""
-    systems = file_systems([file.location for file in files])
+    opener = Opener(file.location for file in files)
     piece_size = tuning(spark, "pieceBytes")
 
     def look(location: str) -> Survey:
         try:
-            with opened(systems[is_local(location)], location) as file:
+            with opener.open(location) as file:
                 return _survey_file(file, location, settings, known, piece_size)
         except InputError as error:
             return Unreadable(location, str(error))
@@ -69,28 +64,6 @@ def survey(spark: SparkSession, files: Sequence[File], settings: Input, known: f
     return _settle_day_order(
         spark.sparkContext.parallelize([file.location for file in files], tasks).map(look).collect()
     )
-
-
-def file_systems(locations: Sequence[str]) -> dict[bool, Any]:
-    """The file systems that tasks will need, by whether they are local."""
-    return {local: file_system(location) for local, location in {is_local(at): at for at in locations}.items()}
-
-
-@contextmanager
-def opened(system: Any, location: str) -> Iterator[IO[bytes]]:
-    """Turns whatever a damaged or missing file raises into an InputError."""
-    try:
-        with system.open(location, "rb") as file:
-            yield file if not is_local(location) else file.f
-    except (FileNotFoundError, PermissionError) as error:
-        raise InputError(f"cannot be opened: {error.strerror or error}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise InputError(f"damaged: {error}") from None
-
-
-def find_format(file: IO[bytes], wanted: Wanted, encoding: str | None) -> Format:
-    file.seek(0)
-    return Parquet.of(file, wanted) if file.read(len(MAGIC)) == MAGIC else Delimited.of(file, wanted, encoding)
 
 
 def _survey_file(file: IO[bytes], location: str, settings: Input, known: frozenset[str], piece_size: int) -> Survey:

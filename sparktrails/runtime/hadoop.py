@@ -1,5 +1,6 @@
 """Any file system that Hadoop reaches, behind fsspec's interface."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -15,6 +16,8 @@ from pyspark import SparkContext
 
 from sparktrails.runtime.jars import SPARK_HOME
 from sparktrails.runtime.java import find_java
+
+_ERRORS = {"FileNotFoundException": errno.ENOENT, "AccessControlException": errno.EACCES}
 
 
 class HadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
@@ -44,8 +47,7 @@ class HadoopFileSystem(AbstractFileSystem):  # type: ignore[misc]
             yield path.getFileSystem(self.conf), path
         except Py4JJavaError as error:
             cause = error.java_exception
-            missing = cause.getClass().getSimpleName() == "FileNotFoundException"
-            raise (FileNotFoundError if missing else OSError)(cause.getMessage()) from None
+            raise OSError(_ERRORS.get(cause.getClass().getSimpleName(), errno.EIO), cause.getMessage()) from None
 
     def qualified(self, location: str) -> str:
         with self._at(location) as (system, path):

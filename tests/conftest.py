@@ -1,0 +1,16 @@
+import pytest
+
+from sparktrails.runtime.session import spark_session
+
+from product import Product
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with spark_session() as session:
+        yield session
+
+
+@pytest.fixture
+def product(spark, tmp_path, capfd):
+    return Product(spark, tmp_path, capfd)

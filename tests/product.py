@@ -1,0 +1,99 @@
+"""The command line, called in this process so that all tests share one Spark session."""
+
+import csv
+import io
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+
+from sparktrails import cli
+from sparktrails.journals.from_frame import pack_events
+from sparktrails.runtime.frames import to_frame
+
+START = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+
+class Product:
+    def __init__(self, spark, folder, capture):
+        self.spark = spark
+        self.folder, self.capture, self.store = folder, capture, str(folder / "store")
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(path)
+
+    def call(self, *arguments):
+        self.capture.readouterr()
+        code = cli.main([*arguments, "--store", self.store])
+        return Result(code, *self.capture.readouterr())
+
+    def attempt(self, *inputs, config=None, until="report"):
+        options = [] if config is None else ["--config", self.write("config.toml", config)]
+        return self.call("run", *inputs, *options, "--until", until)
+
+    def run(self, *inputs, **options):
+        result = self.attempt(*inputs, **options)
+        assert result.code == 0, result.err
+        return result
+
+    def export(self, table, *columns):
+        result = self.call("export", table)
+        assert result.code == 0, result.err
+        rows = list(csv.DictReader(io.StringIO(result.out, newline="")))
+        return [tuple(row[column] for column in columns) for row in rows] if columns else rows
+
+    def snapshot(self):
+        return {path: path.read_bytes() for path in (self.folder / "store").rglob("*") if path.is_file()}
+
+
+@contextmanager
+def spark_settings(spark, settings):
+    before = {key: spark.conf.get(key, None) for key in settings}
+    for key, value in settings.items():
+        spark.conf.set(key, str(value).lower())
+    try:
+        yield
+    finally:
+        for key, value in before.items():
+            spark.conf.unset(key) if value is None else spark.conf.set(key, value)
+
+
+def small_batches(rows, partitions, events):
+    """Settings under which batches, partitions and kernel calls end in awkward places."""
+    return {
+        "spark.sql.execution.arrow.maxRecordsPerBatch": rows,
+        "spark.sql.shuffle.partitions": partitions,
+        "spark.sql.adaptive.coalescePartitions.enabled": False,
+        "spark.sparktrails.eventsPerCall": events,
+    }
+
+
+def alarm(seconds, source, code="HI", site="plant", **more):
+    return {"time": START + timedelta(seconds=seconds), "site": site, "source": source, "code": code, **more}
+
+
+def packed(spark, alarms):
+    """Alarms in journal order, as the `events` table. Numbers their lines."""
+    for line, row in enumerate(alarms):
+        row["line"] = line
+    return pack_events(to_frame(spark, alarms, pa.Table.from_pylist(alarms).schema)).localCheckpoint()
+
+
+def as_csv(alarms):
+    columns = [name for name in alarms[0] if name != "line"]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(alarms)
+    return text.getvalue()

@@ -1,0 +1,95 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from sparktrails.errors import InputError
+from sparktrails.journals.header import Wanted
+from sparktrails.journals.opening import find_format
+
+WANTED = Wanted({name: name for name in ("time", "source", "code", "message")}, {"time", "source", "code"})
+CLEAN = "time,source,code\n1,Kühler 90 °C,HI\n2,007,NA\n"
+ROWS = [("1", "Kühler 90 °C", "HI"), ("2", "007", "NA")]
+
+
+def read(content, piece_size=1 << 20):
+    """Rows by line, and reasons by line."""
+    file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+    layout = find_format(file, WANTED, None)
+    sheets = [sheet for piece in layout.pieces(file, piece_size) for sheet in layout.sheets(file, piece)]
+    rows = {
+        line: tuple(row.values())
+        for sheet in sheets
+        for line, row in zip(sheet.lines.tolist(), sheet.cells.to_pylist(), strict=True)
+        if any(row.values())
+    }
+    return rows, dict(reject for sheet in sheets for reject in sheet.rejects)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-be")),
+        *(CLEAN.replace(",", separator) for separator in ";\t|"),
+        *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n")),
+        CLEAN.rstrip(),
+        gzip.compress(CLEAN.encode("cp1252")),
+        "Alarm report, north\n\nsep=,\n" + CLEAN,
+        CLEAN.replace("time,source,code", '"TIME", Source ,Code'),
+        CLEAN.replace("HI", "HI,,"),
+        "code,x,time,source\nHI,,1,Kühler 90 °C\nNA,,2,007\n",
+    ],
+)
+def test_ways_to_save_one_table(content):
+    rows, rejects = read(content)
+    assert (list(rows.values()), rejects) == (ROWS, {})
+
+
+def test_the_encoding_is_found_from_text_far_into_the_file():
+    rows, _ = read(("time,source,code\n" + "1,P,HI\n" * 50_000 + "2,Kühler,HI\n").encode("cp1252"))
+    assert rows[50_002] == ("2", "Kühler", "HI")
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_rows_and_their_lines_equal_the_csv_module_for_any_piece_size(seed):
+    chance = random.Random(seed)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator=chance.choice(["\n", "\r\n"]), quoting=chance.choice([0, 1]))
+    writer.writerow(WANTED.headers)
+    expected = {}
+    for number in range(40):
+        row = (str(number), *("".join(chance.choices('ab,"\n é', k=chance.randint(0, 5))) for _ in range(3)))
+        expected[text.getvalue().count("\n") + 1] = row
+        writer.writerow(row)
+    assert read(text.getvalue(), chance.choice([1, 7, 50, 10_000])) == (expected, {})
+
+
+@pytest.mark.parametrize("piece_size", [1, 30, 1000])
+def test_a_broken_row_is_rejected_alone(piece_size):
+    lines = ['1,A,HI,6" pipe', '2,B,HI,"cut off', "3,C,HI,fine", '4,D,HI,"quoted"', "5,E", "6,F,HI,a,b", '7,G,HI,"end']
+    rows, rejects = read("\n".join(["time,source,code,message", *lines]), piece_size)
+    assert {line: row[3] for line, row in rows.items()} == {2: '6" pipe', 4: "fine", 5: "quoted"}
+    assert rejects == {
+        3: "a quote is opened and never closed",
+        6: "2 fields, where the header has 4",
+        7: "5 fields, where the header has 4",
+        8: "a quote is opened and never closed",
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("Title\ntime;tag;code\n1;2;3\n", "no column 'source'; it has: time, tag, code"),
+        ("time,source,code,code\n", "2 columns are called 'code'"),
+        (b"PK\x03\x04\x14\x00\x00\x00\x08\x00" * 20, "not a CSV or Parquet file"),
+        ("time,source,code\n" + "x" * 3_000_000, "longer than the limit"),
+    ],
+    ids=range(5),
+)
+def test_an_unreadable_file_says_why(content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)

@@ -1,0 +1,199 @@
+import gzip
+import io
+import random
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from product import START, alarm, as_csv, spark_settings
+
+HEADER = "time,source,code\n"
+COUNTS = ("rows_read", "rows_loaded", "rows_duplicate", "rows_rejected")
+
+
+def journal(*rows):
+    """Rows such as "10:00:00 A", on one day."""
+    return HEADER + "".join(f"2024-01-05 {row.replace(' ', ',')},HI\n" for row in rows)
+
+
+def parquet(columns, **options):
+    file = io.BytesIO()
+    pq.write_table(pa.table(columns), file, **options)
+    return file.getvalue()
+
+
+def by_site(product, *columns):
+    sites = {}
+    for site, *values in product.export("events", "site", *columns):
+        sites.setdefault(site, []).append(" ".join(values))
+    return sites
+
+
+def test_events_are_ordered_by_time_and_then_by_their_place_in_the_journal(product):
+    product.write("in/ties.csv", journal("10:00:00 Z", "10:00:00 A", "10:00:05 C"))
+    product.write("in/fractions.csv", journal("10:00:00.900 A", "10:00:00.100 B"))
+    product.write("in/newest.csv", journal("10:00:09 D", "10:00:05 C", "10:00:00 A", "10:00:00 Z"))
+    product.write("in/unsorted.csv", journal("10:00:09 D", "10:00:00 Z", "10:00:00 A", "10:00:05 C"))
+    product.write("in/text.csv", journal("10:00:00 NA", "10:00:00 null", "10:00:00 007", "10:00:00 7"))
+    with spark_settings(product.spark, {"spark.sparktrails.pieceBytes": 1}):
+        product.run(str(product.folder / "in"), config=r"input.from_path.site = '(\w+)\.csv'", until="ingest")
+    assert by_site(product, "source") == {
+        "ties": ["Z", "A", "C"],
+        "fractions": ["B", "A"],
+        "newest": ["Z", "A", "C", "D"],
+        "unsorted": ["Z", "A", "C", "D"],
+        "text": ["NA", "null", "007", "7"],
+    }
+
+
+def test_both_clock_changes(product):
+    def night(day, *times):
+        return HEADER + "".join(f"{day} {time},{time},HI\n" for time in times)
+
+    product.write("in/autumn.csv", night("2023-10-29", "02:50", "02:10", "02:20"))
+    product.write("in/newest.csv", night("2023-10-29", "04:00", "03:10", "02:20", "02:10", "02:50", "01:30"))
+    product.write("in/late.csv", night("2023-10-29", "02:20", "03:10"))
+    product.write("in/spring.csv", night("2024-03-31", "01:50", "02:30", "03:10"))
+    config = "[input]\ntimezone = 'Europe/Berlin'\n" + r"from_path.site = '(\w+)\.csv'"
+    with spark_settings(product.spark, {"spark.sparktrails.pieceBytes": 1}):
+        product.run(str(product.folder / "in"), config=config, until="ingest")
+    assert {site: [time[11:16] for time in times] for site, times in by_site(product, "time").items()} == {
+        "autumn": ["00:50", "01:10", "01:20"],
+        "newest": ["23:30", "00:50", "01:10", "01:20", "02:10", "03:00"],
+        "late": ["01:20", "02:10"],
+        "spring": ["00:50", "01:10"],
+    }
+    assert product.export("rejects", "line", "reason") == [("3", "the clocks skip '2024-03-31 02:30' in Europe/Berlin")]
+
+
+def test_each_row_is_loaded_or_a_duplicate_or_a_reject(product):
+    rows = [
+        "2024-1-5 3:04:05,P1,HI,ACT,",
+        "2024-02-30 10:00:00,P1,HI,ACT,",
+        "",
+        ",,,,",
+        '2024-01-05 03:04:06,P1,HI,ack,"two\nlines"',
+        "2024-01-05 03:04:07,,HI,ACT,",
+        "2024-01-05 03:04:08,P1,HI,SHELVED,",
+        "2024-01-05 03:04:09,P1,HI,weg,=1+1",
+        "2024-01-05 03:04",
+    ]
+    text = "Journal\nEvent Time,Tag,code,state,message\n" + "\n".join(rows)
+    first = product.write("a.csv", text)
+    second = product.write("b.csv", "Tag,code,Event Time\nP1,HI,2024-01-05 03:04:05\nP2,-5,2024-01-05 03:04:05\n")
+    config = "[input]\ncolumns = {time = 'Event Time', source = 'Tag'}\nstate_words.return = ['weg']"
+    assert "Rejected 4 of 7 rows" in product.run(first, second, config=config, until="ingest").err
+    assert product.export("events", "file", "line", "code", "relevant", "reason", "message") == [
+        (first, "3", "HI", "true", "", ""),
+        (second, "3", "-5", "true", "", ""),
+        (first, "7", "HI", "false", "acknowledgement", "two\nlines"),
+        (first, "11", "HI", "false", "return", "'=1+1"),
+    ]
+    assert product.export("rejects", "file", "line", "reason") == [
+        (first, "4", "'2024-02-30 10:00:00' is not a time"),
+        (first, "9", "no source"),
+        (first, "10", "unknown state 'SHELVED'; add it to [input.state_words]"),
+        (first, "12", "1 fields, where the header has 5"),
+    ]
+    assert product.export("runs", *COUNTS) == [("9", "4", "1", "4")]
+
+
+def test_files_are_known_by_their_content(product):
+    first = product.write("a.csv", journal("10:00:00 A", "10:00:01 B", "10:00:01 B"))
+    product.run(first, product.write("same.csv", journal("10:00:00 A", "10:00:01 B", "10:00:01 B")), until="ingest")
+    product.run(product.write("copy.csv", journal("10:00:00 A", "10:00:01 B", "10:00:01 B")), until="ingest")
+    product.run(product.write("a.csv", journal("10:00:01 B", "10:00:01 B", "10:00:02 C")), until="ingest")
+    assert by_site(product, "source") == {"plant": ["A", "B", "B", "C"]}
+    assert product.export("runs", *COUNTS) == [("6", "3", "3", "0"), ("3", "0", "3", "0"), ("3", "1", "2", "0")]
+
+
+def test_overlapping_exports_give_the_same_events_in_any_order_of_arrival(product):
+    chance = random.Random(0)
+    seconds = sorted(chance.randrange(40) * 9000 for _ in range(300))
+    alarms = [alarm(second, chance.choice("AB"), site=chance.choice("ns")) for second in seconds]
+    starts = {second: seconds.index(second) for second in seconds}
+    # Exports start on a whole second, and may stop in the middle of one.
+    spans = [(0, 125), (starts[seconds[90]], 210), (starts[seconds[200]], 300), (starts[seconds[20]], 60)]
+    files = [product.write(f"{9 - n}.csv", as_csv(alarms[a:b])) for n, (a, b) in enumerate(spans)]
+    product.run(*files, until="ingest")
+    together = product.export("events")
+    product.store += "-2"
+    for arrival in ([files[2]], [files[3], files[1]], [files[0]]):
+        product.run(*arrival, until="ingest")
+    assert product.export("events") == together
+    expected = sorted(alarms, key=lambda row: (row["time"], row["site"]))
+    assert [(row["site"], row["source"]) for row in together] == [(row["site"], row["source"]) for row in expected]
+
+
+def test_a_later_export_supplies_the_end_of_an_alarm_that_was_still_active(product):
+    header = "time,source,code,end\n2024-01-05 09:00,A,HI,-\n"
+    files = (
+        product.write(f"{n}.csv", header + f"2024-01-05 10:00,B,HI,{end}\n")
+        for n, end in enumerate(["-", "2024-01-06"])
+    )
+    product.run(*files, until="ingest")
+    assert product.export("events", "source", "end") == [("A", ""), ("B", "2024-01-06T00:00:00.000000Z")]
+
+
+def test_a_folder_of_awkward_files(product):
+    for name in ("_a.csv", "a [1].csv", "deep/er/100% a:b.txt"):
+        product.write(f"in/{name}", HEADER + f"2024-01-05 10:00,{name},HI\n")
+    product.write("in/a.csv.gz", gzip.compress(journal("10:00:00 zipped").encode()))
+    product.write("in/1.csv", "time;source;code\n05/01/2024 10:00;undecided;HI\n")
+    product.write("in/2.csv", "time;source;code\n13/01/2024 10:00;decides;HI\n")
+    columns = {"time": [START] * 3, "source": [7, None, 8], "code": pa.array(["HI"] * 3).dictionary_encode()}
+    product.write("in/site=north%201/part-0.parquet", parquet(columns, row_group_size=1))
+    product.write("in/_SUCCESS", "")
+    product.write("in/notes.txt", "Exported on Monday\n")
+    product.write("in/cut.csv.gz", gzip.compress(journal(*["10:00:00 lost"] * 200_000).encode())[:-200])
+    product.write("in/cut.parquet", parquet(columns)[:-20])
+    torn = bytearray(parquet({"time": [START] * 2, "source": ["lost", "too"], "code": ["HI"] * 2}, row_group_size=1))
+    page = pq.read_metadata(io.BytesIO(torn)).row_group(1).column(1).data_page_offset
+    torn[page : page + 8] = b"\xff" * 8
+    product.write("in/torn.parquet", bytes(torn))
+    product.store = str(product.folder / "in" / "the [store] 1%")
+    with spark_settings(product.spark, {"spark.sparktrails.pieceBytes": 1}):
+        for _ in range(2):
+            assert "Set aside" in product.run(str(product.folder / "in"), until="ingest").err
+    assert Counter(product.export("events", "site", "source", "line")) == Counter(
+        [("north 1", "7", "1"), ("north 1", "8", "3")]
+        + [("plant", name, "2") for name in ("_a.csv", "a [1].csv", "deep/er/100% a:b.txt", "zipped")]
+        + [("plant", "undecided", "2"), ("plant", "decides", "2")]
+    )
+    rejects = [(row["file"].split("/")[-1], row["line"], row["reason"][:9]) for row in product.export("rejects")]
+    assert rejects == [
+        ("cut.csv.gz", "", "damaged: "),
+        ("cut.parquet", "", "damaged: "),
+        ("notes.txt", "", "no column"),
+        ("part-0.parquet", "2", "no source"),
+        ("torn.parquet", "", "damaged: "),
+    ]
+
+
+def test_a_corrected_time_zone_moves_the_events_and_never_doubles_them(product):
+    first, second = product.write("a.csv", journal("10:00:00 A")), product.write("b.csv", journal("12:00:00 B"))
+    assert "taken as UTC" in product.run(first, second, until="ingest").err
+    berlin = "input.timezone = 'Europe/Berlin'"
+    refused = product.attempt(first, config=berlin)
+    assert refused.code == 2
+    assert "other [input] settings" in refused.err
+    assert "taken as UTC" not in product.run(str(product.folder / "*.csv"), config=berlin, until="ingest").err
+    assert [time[11:16] for (time,) in product.export("events", "time")] == ["09:00", "11:00"]
+
+
+def test_journals_and_store_on_a_file_system_that_only_hadoop_reaches(product):
+    mount = "fs.viewfs.mounttable.plant.link./data"
+    hadoop = product.spark.sparkContext._jsc.hadoopConfiguration()
+    hadoop.set(mount, product.folder.as_uri())
+    product.write("in/_a [1].csv", journal(*(f"10:00:0{n} {n}" for n in range(4))))
+    product.write("in/b.csv.gz", gzip.compress(journal("10:00:04 4").encode()))
+    product.write("in/c.parquet", parquet({"time": ["2024-01-05 10:00:05"], "source": ["5"], "code": ["HI"]}))
+    product.store = "viewfs://plant/data/store"
+    with spark_settings(product.spark, {"spark.sparktrails.pieceBytes": 40}):
+        result = product.run("viewfs://plant/data/in/*.*")
+    assert result.out == "viewfs://plant/data/store/report.html\n"
+    assert by_site(product, "source") == {"plant": list("012345")}
+    assert "Began with <b>0 | HI</b>" in (product.folder / "store" / "report.html").read_text()
+    missing = product.attempt("viewfs://plant/data/absent.csv")
+    assert (missing.code, missing.err) == (2, "sparktrails: no such file or folder: viewfs://plant/data/absent.csv\n")

@@ -1,0 +1,83 @@
+"""The command and the jobs, each in a process of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[1]
+JOURNAL = "time,source,code\n" + "".join(
+    f"2023-10-{day} {hour:02}:{minute:02}:00,P{(day + hour + minute) % 3},HI\n"
+    for day in range(20, 32)
+    for hour in (0, 1, 4, 23)
+    for minute in (1, 2, 58, 59)
+)
+CONFIG = "input.timezone = 'Europe/Berlin'\nreference.until = 2023-10-29\nrelevancy.methods = []"
+
+
+def call(folder, program, *arguments, **environment):
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"} | environment
+    return subprocess.run([BIN / program, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def test_jobs_in_turn_and_the_command_agree_in_any_machine_time_zone(product):
+    folder, journal = product.folder, product.write("a.csv", JOURNAL)
+    product.write("c.toml", CONFIG)
+    before = set(folder.iterdir())
+    command = call(folder, "sparktrails", "run", "a.csv", "--store", "cli", "--config", "c.toml", TZ="Pacific/Chatham")
+    assert (command.returncode, command.stdout) == (0, f"{folder}/cli/report.html\n"), command.stderr
+    assert all(line.startswith("[") and "s] " in line for line in command.stderr.splitlines())
+    assert set(folder.iterdir()) - before == {folder / "cli"}
+
+    jars = call(folder, "sparktrails", "jars").stdout.strip()
+    jobs = [("ingest", [], [journal]), ("filter", [], []), ("count", [], []), ("score", [], []), ("report", [], [])]
+    jobs += [("run", ["--jars", jars, "--properties-file", ROOT / "conf" / "local.conf"], [journal])]
+    for done, (job, options, inputs) in enumerate(jobs):
+        arguments = (*options, ROOT / "jobs" / f"{job}.py", *inputs, "--store", "jobs", "--config", "c.toml")
+        result = call(folder, "spark-submit", *arguments, TZ="America/Los_Angeles")
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert result.stdout.count("is up to date") == max(done - 1, 0)
+
+    assert (folder / "jobs" / "report.html").read_text() == (folder / "cli" / "report.html").read_text()
+    for table in ("events", "episodes", "scores"):
+        product.store = str(folder / "jobs")
+        by_jobs = product.call("export", table).out
+        product.store = str(folder / "cli")
+        assert by_jobs == product.call("export", table).out
+    exported = call(folder, "sparktrails", "export", "episodes", "--store", "cli", TZ="Asia/Kolkata").stdout
+    assert exported == product.call("export", "episodes").out
+    assert exported.splitlines()[1].split(",")[2] == "2023-10-19T22:01:00.000000Z"
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (None, "Java was not found: install Java 17"),
+        ("echo 'java version \"1.8.0_392\"' >&2", "is Java 8, too old for Spark: install Java 17"),
+        ("exit 1", "is not a working Java"),
+    ],
+)
+def test_a_missing_or_wrong_java_gets_one_line(tmp_path, script, message):
+    (tmp_path / "a.csv").write_text(JOURNAL)
+    if script:
+        (tmp_path / "java").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "java").chmod(0o755)
+    result = call(tmp_path, "sparktrails", "run", "a.csv", "--store", "s", PATH=str(tmp_path), JAVA_HOME="")
+    (line,) = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert message in line
+    assert not (tmp_path / "s").exists()
+
+
+def test_a_folder_of_jars_is_used_and_checked(tmp_path):
+    missing = call(tmp_path, "sparktrails", "jars", SPARKTRAILS_JARS=str(tmp_path))
+    assert missing.returncode == 1
+    assert "lacks delta-spark" in missing.stderr
+    names = [Path(jar).name for jar in call(tmp_path, "sparktrails", "jars").stdout.strip().split(",")]
+    for name in names:
+        (tmp_path / name).touch()
+    found = call(tmp_path, "sparktrails", "jars", SPARKTRAILS_JARS=".").stdout
+    assert found == ",".join(str(tmp_path / name) for name in names) + "\n"

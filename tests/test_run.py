@@ -1,0 +1,206 @@
+import json
+import os
+import random
+import shutil
+import time
+from html.parser import HTMLParser
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, QueryBuilder
+
+from sparktrails import pipeline
+from sparktrails.config import Config
+from sparktrails.errors import SparktrailsError
+from sparktrails.runtime.store import Draft
+
+from product import alarm, as_csv, small_batches, spark_settings
+
+HEADER = "time,source,code\n"
+TWO_ALARMS = HEADER + "2024-01-05 23:50,A,HI\n2024-01-06 00:06,C,HI\n"
+BY_SOURCE = "transitions.states = 'source'\n"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = set(), ""
+        self.feed(html)
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def report(product):
+    return Page((product.folder / "store" / "report.html").read_text(encoding="utf-8"))
+
+
+def test_a_late_event_joins_two_episodes_and_steps_rerun_only_when_they_must(product):
+    first = product.write("a.csv", TWO_ALARMS)
+    product.run(first, config=BY_SOURCE, until="count")
+    assert product.export("episodes", "episode", "events") == [
+        ("plant/2024-01-05T23:50:00Z", "1"),
+        ("plant/2024-01-06T00:06:00Z", "1"),
+    ]
+    assert "has no scores yet" in product.call("export", "scores").err
+
+    late = product.write("b.csv", HEADER + "2024-01-05 23:58,<script>B</script>,HI\n")
+    assert "too small a reference" in product.run(late, config=BY_SOURCE).err
+    assert product.export("transitions", "from_state", "to_state", "count") == [
+        ("<script>B</script>", "C", "1"),
+        ("A", "<script>B</script>", "1"),
+    ]
+    page = report(product)
+    assert "A → <script>B</script>: once" in page.text
+    assert "Nothing can be flagged here" in page.text
+    assert "script" not in page.tags
+
+    before = product.snapshot()
+    assert product.run(first, late, config=BY_SOURCE).err.count("is up to date") == 4
+    changed = {path for path, content in product.snapshot().items() if before.get(path) != content}
+    assert changed
+    assert all("/tables/runs/" in str(path) for path in changed)
+
+    # A changed setting works from the stored events.
+    assert product.run(config=BY_SOURCE + "episodes.gap = '5min'", until="count").err.count("is up to date") == 1
+    assert product.export("episodes", "events") == [("1",), ("1",), ("1",)]
+
+
+def test_a_journal_without_a_relevant_alarm_gets_a_report_that_says_so(product):
+    result = product.run(product.write("a.csv", TWO_ALARMS), config="relevancy.status_codes = ['HI']")
+    assert "No alarm is relevant" in result.err
+    assert product.export("scores") == []
+    assert "There are no episodes" in report(product).text
+    product.run(config="relevancy.methods = []", until="filter")
+    assert product.export("events", "relevant") == [("true",), ("true",)]
+
+
+def test_results_do_not_depend_on_partitions_batches_or_pieces(product):
+    chance = random.Random(0)
+    alarms = [
+        alarm(start + 40 * step, chance.choice("ABCD"), chance.choice(["HI", "HI", "LO", "ON", f"E{start % 9}"]), site)
+        for site in ("north", "south")
+        for start in sorted(chance.randrange(40 * 86_400) for _ in range(120))
+        for step in range(chance.randint(1, 9))
+    ]
+    journal = product.write("a.csv", as_csv(alarms))
+    product.write("pipes.csv", "from,to\nA,B\nB,C\nC,X\n")
+    product.write("outages.csv", "source,start,end\nA,2024-01-20,2024-01-21\nB,2024-02-02,2024-02-03\n")
+    config = BY_SOURCE + (
+        "plant = {topology = 'pipes.csv', outages = 'outages.csv'}\nreference.until = 2024-02-01\n"
+        "relevancy = {methods = ['status', 'tfidf', 'statistical'], status_codes = ['ON']}"
+    )
+    tables = ("events", "episodes", "transitions", "scores", "evidence", "episode_evidence")
+    results = []
+    for rows, partitions, events in ((10_000, 1, 10**6), (1, 5, 1), (3, 2, 37)):
+        product.store = str(product.folder / f"store-{rows}")
+        layout = small_batches(rows, partitions, events) | {"spark.sparktrails.pieceBytes": 3000 * rows}
+        with spark_settings(product.spark, layout):
+            assert "such as 'X'" in product.run(journal, config=config).err
+        page = (product.folder / f"store-{rows}" / "report.html").read_text(encoding="utf-8")
+        results.append([page, *(product.call("export", table).out for table in tables)])
+    assert all(text.count("\n") > 50 for text in results[0])
+    assert all(f",false,{reason}," in results[0][1] for reason in ("status", "tfidf", "statistical"))
+    assert results[1] == results[0]
+    assert results[2] == results[0]
+
+
+def test_mistakes_get_a_short_message_and_leave_the_store_as_it_was(product):
+    product.run(product.write("good.csv", TWO_ALARMS), until="ingest")
+    new = product.write("new.csv", HEADER + "2024-01-07 10:00,B,HI\n")
+    product.write("pipes.csv", "from,to\nA,C\n")
+    product.write("outages.csv", "source,start,end\nQ,2024-01-01,2024-01-02\n")
+    product.write("delta/_delta_log/0.json", "{}")
+    mistakes = [
+        (str(product.folder / "absent.csv"), "", "no such file or folder"),
+        (str(product.folder / "*.tsv"), "", "no such file or folder"),
+        (str(product.folder / "delta"), "", "holds a Delta table"),
+        (product.write("tags.csv", "time,tag,code\n2024-01-07,A,HI\n"), "", "no column 'source'; it has: time, tag"),
+        (new, "input.columns.site = 'Area'", "no column 'Area'"),
+        (product.write("void.csv", ""), "", "void.csv: the file is empty"),
+        (product.write("header.csv", HEADER), "", "header.csv: the log is empty"),
+        (product.write("us.csv", HEADER + "05/01/2024,A,HI\n"), "", "input.day_first"),
+        (product.write("bad.csv", HEADER + "soon,A,HI\n"), "", "bad.csv, line 2: 'soon' is not a time"),
+        (product.write("half.csv", TWO_ALARMS + "soon,A,HI\n" * 101), "", "101 of 103 rows were rejected"),
+        (new, "episodes.gap = 'long'", "episodes.gap = 'long': expected a duration"),
+        (new, "plant.units = 'absent.csv'", "absent.csv: cannot be opened"),
+        (new, "episodes.by = 'column'", "input.columns.episode"),
+        (new, "transitions.states = 'unit'", "plant.units"),
+        (new, "plant.topology = 'pipes.csv'", "a state is named like 'A | HI'"),
+        (new, "reference.until = 2020-01-01", "no episode starts before reference.until"),
+        (new, "plant.outages = 'outages.csv'\nrelevancy.methods = ['statistical']", "names no source"),
+    ]
+    before = product.snapshot()
+    for journal, config, message in mistakes:
+        result = product.attempt(journal, config=config)
+        assert (result.code, result.out) == (2, ""), message
+        assert message in result.err.splitlines()[-1]
+        assert product.snapshot() == before, message
+
+
+def test_a_failed_first_run_makes_no_store(product):
+    assert product.attempt(product.write("header.csv", HEADER)).code == 2
+    assert "holds no events yet" in product.attempt().err
+    assert "no run has published" in product.call("export", "events").err
+    assert not (product.folder / "store").exists()
+    product.store = product.write("file", "")
+    assert "not a writable folder" in product.attempt(product.write("a.csv", TWO_ALARMS)).err
+
+
+def test_readers_see_the_last_complete_run_and_the_next_run_heals(product):
+    product.run(product.write("a.csv", TWO_ALARMS), until="ingest")
+    tables, late = product.folder / "store" / "tables", product.write("b.csv", HEADER + "2024-01-07 10:00,B,HI\n")
+    product.run(late, until="ingest")
+    # What a run leaves if it dies between its tables and its record, and then nothing runs for two months.
+    for path in (tables / "runs" / "_delta_log").glob("*00001.*"):
+        path.unlink()
+    for age, path in enumerate(sorted(tables.rglob("*.json"))):
+        os.utime(path, (time.time() - 60 * 86_400 + age,) * 2)
+    # Delta remembers a table's log by its path.
+    moved = shutil.copytree(product.folder / "store", product.folder / "moved")
+    product.store = str(moved)
+    assert DeltaTable(moved / "tables" / "events").version() == 1
+    assert product.export("events", "source") == [("A",), ("C",)]
+    product.run(late, until="ingest")
+    assert product.export("events", "source") == [("A",), ("C",), ("B",)]
+
+
+def test_of_two_runs_at_once_the_second_to_finish_publishes_nothing(product):
+    with Draft(product.spark, product.store) as slower:
+        files = pipeline.find_journals([product.write("a.csv", TWO_ALARMS)], product.store, Config())
+        pipeline.run(product.spark, files, product.store, Config(), until="ingest")
+        before = product.snapshot()
+        with pytest.raises(SparktrailsError, match="another run"):
+            slower.publish()
+    assert product.snapshot() == before
+
+
+def test_the_demo_finds_its_faults_and_leaves_files_that_others_can_read(product):
+    result = product.call("demo", "--seed", "7")
+    store = product.folder / "store"
+    assert (result.code, result.out) == (0, f"{store}/report.html\n")
+    assert result.err.count("Found at rank") == 5
+    assert "Reactor → Flare: 9 times, never in normal episodes" in report(product).text
+
+    evidence = {
+        row["hypothesis"]: float(row["log_evidence"]) for row in product.export("evidence") if row["k"] == "100"
+    }
+    assert sorted(evidence, key=evidence.get) == ["random", "uniform", "topology", "data"]
+    scores = product.export("scores")
+    elsewhere = pa.table(
+        QueryBuilder().register("s", DeltaTable(store / "tables" / "scores")).execute("SELECT * FROM s")
+    ).to_pylist()
+    assert {row["episode"]: row["score"] for row in elsewhere} == {r["episode"]: float(r["score"]) for r in scores}
+    model = np.load(store / "model.npz", allow_pickle=False)
+    assert model["sites"].tolist() == ["plant"]
+    assert json.loads(model["settings"].item())["transitions"]["states"] == "unit"
+    assert model["0/starts"].sum() == sum(row["in_reference"] == "true" for row in scores)
+
+    refused = product.call("demo", "--seed", "8")
+    assert refused.code == 2
+    assert "holds other data" in refused.err

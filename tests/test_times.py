@@ -1,0 +1,95 @@
+import random
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pytest
+
+from sparktrails.config import Input
+from sparktrails.errors import InputError
+from sparktrails.journals.spelling import find_spelling
+from sparktrails.journals.times import parse_times
+from sparktrails.packing import MISSING
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def read(values, **settings):
+    column, settings = pa.chunked_array([values]), Input(**settings)
+    spelling = find_spelling([column], settings)
+    assert spelling.undecided is None
+    micros = parse_times(column, settings.timezone, spelling.day_first, spelling.unit).utc.tolist()
+    return [None if m == MISSING else EPOCH + timedelta(microseconds=m) for m in micros]
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y-%m-%d %H:%M:%S.%f",
+        "%Y-%m-%dT%H:%M:%S.%f000",
+        "%Y-%m-%d %H:%M:%S,%f %z",
+        "%Y/%-m/%-d %-H:%M:%S.%f",
+        "%d.%m.%Y %H:%M:%S,%f",
+        "%d/%m/%Y %H:%M:%S.%f",
+        "%-m/%-d/%y %-I:%M:%S.%f %p",
+        " %d-%m-%y %H:%M:%S:%f",
+        "%d-%b-%Y %H:%M:%S.%f",
+        "%A, %B %-d, %Y %I:%M:%S.%f %p",
+        "%Y%m%dT%H%M%S.%f",
+    ],
+)
+def test_random_times_survive_being_written(pattern):
+    chance, zone = random.Random(pattern), ZoneInfo("America/New_York")
+    times = [EPOCH + timedelta(microseconds=chance.randrange(2 * 10**15)) for _ in range(200)]
+    times = [time for time in times if not time.astimezone(zone).fold]
+    assert read([time.astimezone(zone).strftime(pattern) for time in times], timezone=zone.key) == times
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2024-01-05T10:00:00Z",
+        "2024-01-05 12:00+02:00",
+        "2024-01-05 11:00",
+        "05.01.2024 11:00",
+        "20240105110000",
+        "1704448800",
+        "1704448800000",
+        "1704448800000000000",
+        "45296,458333333",
+        1704448800,
+        1704448800.0,
+        datetime(2024, 1, 5, 11),  # noqa: DTZ001
+        datetime(2024, 1, 5, 10, tzinfo=UTC),
+    ],
+)
+def test_ways_to_write_one_instant(value):
+    assert read([value], timezone="Europe/Berlin") == [datetime(2024, 1, 5, 10, tzinfo=UTC)]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("2024-02-30 10:00:00", "2023-02-29", "2024-13-01", "2024-01-01 24:00:01", "2024-01-01 13:00 PM"),
+        *("0024-01-01", "9999-12-31", "10:00:00", "1234", "Total", "", None, "2024-01-01 10:00 CET"),
+    ],
+)
+def test_what_is_no_time_does_not_disturb_its_neighbours(value):
+    good = datetime(2024, 1, 5, 3, 4, 5, tzinfo=UTC)
+    assert read(["2024-1-5 3:04:05", value, "2024-01-05 03:04:05"]) == [good, None, good]
+
+
+def test_slashes_are_decided_by_other_rows_or_the_setting():
+    assert read(["05/01/2024", "13/01/2024"])[0].month == 1
+    assert read(["05/01/2024", "01/13/2024"])[0].month == 5
+    assert read(["05/01/2024"], day_first=True)[0].month == 1
+    assert find_spelling([pa.chunked_array([["05/01/2024"]])], Input()).undecided == "05/01/2024"
+    with pytest.raises(InputError, match="day_first"):
+        read(["13/01/2024", "01/13/2024"])
+
+
+def test_small_numbers_are_seconds_unless_they_may_be_spreadsheet_days():
+    assert read(["0", "23", "518368"]) == [EPOCH + timedelta(seconds=s) for s in (0, 23, 518368)]
+    with pytest.raises(InputError, match="time_unit"):
+        read(["45296", "45297.5"])
+    assert read(["45296.5"], time_unit="days") == [datetime(2024, 1, 5, 12, tzinfo=UTC)]

@@ -58,6 +58,7 @@ def run(spark: SparkSession, journals: Sequence[File], store: str, config: Confi
                 continue
             step.run(draft, config, plant)
             draft.fingerprints[name] = fingerprint
+        log.info("Writing the tables")
         draft.publish()
         log.info("Published run %d", draft.record.run + 1)
         return draft.location

@@ -47,6 +47,11 @@ def test_ways_to_save_one_table(content):
     assert (list(rows.values()), rejects) == (ROWS, {})
 
 
+def test_a_nul_byte_costs_no_more_than_its_row():
+    rows, rejects = read("time,source,code\n1,A,H\0I\n2,B,LO\n\0\0\0\0")
+    assert (list(rows), list(rejects)) == ([2, 3], [4])
+
+
 def test_the_encoding_is_found_from_text_far_into_the_file():
     rows, _ = read(("time,source,code\n" + "1,P,HI\n" * 50_000 + "2,Kühler,HI\n").encode("cp1252"))
     assert rows[50_002] == ("2", "Kühler", "HI")

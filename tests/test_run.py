@@ -80,6 +80,14 @@ def test_a_journal_without_a_relevant_alarm_gets_a_report_that_says_so(product):
     assert product.export("events", "relevant") == [("true",), ("true",)]
 
 
+def test_the_default_filter_spares_episodes_that_the_journal_names(product):
+    alarms = [alarm(day * 86_400, "A", episode=f"batch {day % 2}") for day in range(10)]
+    product.run(product.write("a.csv", as_csv(alarms)), until="filter")
+    assert set(product.export("events", "reason")) == {("tfidf",)}
+    product.run(config="episodes.by = 'column'", until="count")
+    assert product.export("episodes", "episode", "events") == [("batch 0", "5"), ("batch 1", "5")]
+
+
 def test_results_do_not_depend_on_partitions_batches_or_pieces(product):
     chance = random.Random(0)
     alarms = [
@@ -104,7 +112,7 @@ def test_results_do_not_depend_on_partitions_batches_or_pieces(product):
             assert "such as 'X'" in product.run(journal, config=config).err
         page = (product.folder / f"store-{rows}" / "report.html").read_text(encoding="utf-8")
         results.append([page, *(product.call("export", table).out for table in tables)])
-    assert all(text.count("\n") > 50 for text in results[0])
+    assert all(text.count("\n") > 40 for text in results[0])
     assert all(f",false,{reason}," in results[0][1] for reason in ("status", "tfidf", "statistical"))
     assert results[1] == results[0]
     assert results[2] == results[0]
@@ -186,6 +194,8 @@ def test_the_demo_finds_its_faults_and_leaves_files_that_others_can_read(product
     assert (result.code, result.out) == (0, f"{store}/report.html\n")
     assert result.err.count("Found at rank") == 5
     assert "Reactor → Flare: 9 times, never in normal episodes" in report(product).text
+    assert "explains the order of alarms better than chance" in report(product).text
+    assert "New here: Flare" in report(product).text
 
     evidence = {
         row["hypothesis"]: float(row["log_evidence"]) for row in product.export("evidence") if row["k"] == "100"

@@ -44,8 +44,6 @@ class Delimited:
         text = head.decode(encoding, errors="replace")
         if not text.strip():
             raise InputError("the file is empty")
-        if "\0" in text[:1000]:
-            raise InputError("not a CSV or Parquet file")
         number, separator, header = _find_header(text, wanted)
         splittable = _unzipped(file) is file and "\n" in text
         splittable &= not encoding.startswith(("utf-16", "utf-32"))
@@ -171,6 +169,8 @@ def _find_header(text: str, wanted: Wanted) -> tuple[int, str, list[str]]:
             if not (missing := wanted.missing_from(header)):
                 return number, separator, header
             misses.append((len(missing), -len(header), number, separator, header))
+    if "\0" in text:
+        raise InputError("not a CSV or Parquet file")
     return min(misses)[2:]
 
 

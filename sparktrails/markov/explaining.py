@@ -33,3 +33,11 @@ def unusual_steps(
         UnusualStep(int(origin[step]), int(target[step]), int(count[step]), float(expected[step]))
         for step in ranked[(count > 2 * expected)[ranked]][:most]
     ]
+
+
+def new_states(totals: Totals, origin: Ints, count: Ints, last: int, in_reference: bool, most: int) -> list[int]:
+    """The states of one episode that the rest of the reference lacks, the most frequent first."""
+    states, state = np.unique(np.append(origin, last), return_inverse=True)
+    visits = sum_by(state, np.append(count, 1), 0)
+    is_new = totals.visits[places_in(totals.states, states)] == visits * in_reference
+    return [int(new) for new in states[is_new][np.argsort(-visits[is_new], kind="stable")][:most]]

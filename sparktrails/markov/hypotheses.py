@@ -7,8 +7,8 @@ from scipy import sparse
 
 from sparktrails.markov.evidence import Counts
 
-# From hardly any belief to one that outweighs years of counts.
-KS = (0, 1, 10, 100, 1_000, 10_000, 100_000)
+# Pseudo-counts a row. Far more would say "nothing else ever follows", which is false of every sparse hypothesis.
+KS = (0, 1, 3, 10, 30, 100)
 
 
 def random_hypothesis(counts: Counts, seed: int = 0) -> Any:

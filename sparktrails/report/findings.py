@@ -11,14 +11,15 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from sparktrails.markov import saving
-from sparktrails.markov.explaining import unusual_steps
+from sparktrails.markov.anomaly import Totals
+from sparktrails.markov.explaining import new_states, unusual_steps
 from sparktrails.relevancy import count_reasons
 from sparktrails.runtime.frames import to_dict, to_rows
 from sparktrails.scoring import each_model
 
 SITES_IN_DETAIL = 12
 EPISODES_PER_SITE = 20
-STEPS_PER_EPISODE = 3
+REASONS_PER_EPISODE = 3
 REJECTS_SHOWN = 10
 TIMELINE_POINTS = 300
 
@@ -104,18 +105,19 @@ def _explain_top(sites: dict[str, Site], scores: DataFrame, episodes: DataFrame,
     by_site = defaultdict(list)
     for row in to_rows(episodes.join(F.broadcast(top), ["site", "episode"], "inner")):
         by_site[row["site"]].append(row)
-    cited = set()
+    cited: set[int] = set()
     for model, data in each_model(models):
         site, totals = sites[model.site], saving.from_bytes(data).totals
         site.reference_size, site.own_history, site.states = model.episodes, model.own_history, model.states
         site.top = sorted(by_site[site.name], key=lambda episode: episode["rank"])
         for episode in site.top:
-            origin, target, count = (
-                np.array(episode.pop(name), np.int64) for name in ("from_state", "to_state", "count")
-            )
-            episode["steps"] = unusual_steps(totals, origin, target, count, episode["in_reference"], STEPS_PER_EPISODE)
-            cited |= {
-                episode["first_state"],
-                *(state for step in episode["steps"] for state in (step.origin, step.target)),
-            }
+            cited |= _explain(episode, totals)
     return sorted(cited)
+
+
+def _explain(episode: Row, totals: Totals) -> set[int]:
+    origin, target, count = (np.array(episode.pop(name), np.int64) for name in ("from_state", "to_state", "count"))
+    own = episode["in_reference"]
+    episode["steps"] = steps = unusual_steps(totals, origin, target, count, own, REASONS_PER_EPISODE)
+    episode["new_states"] = new = new_states(totals, origin, count, episode["last_state"], own, REASONS_PER_EPISODE)
+    return {episode["first_state"], *new, *(step.origin for step in steps), *(step.target for step in steps)}

@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def depends_on(config: Config, plant: Plant) -> object:
-    return config.relevancy, plant.outages if "statistical" in config.relevancy.methods else None
+    outages = plant.outages if "statistical" in config.relevancy.methods else None
+    return config.relevancy, _spares_named_episodes(config), outages
 
 
 def run(draft: Draft, config: Config, plant: Plant) -> None:
@@ -26,6 +27,8 @@ def run(draft: Draft, config: Config, plant: Plant) -> None:
             if not settings.status_codes:
                 log.info("The status filter has nothing to do until relevancy.status_codes lists some codes")
             events = label_status(events, settings.status_codes, settings.keep_codes)
+        elif method == "tfidf" and _spares_named_episodes(config):
+            log.info("TF-IDF is left out: what is routine day by day says nothing of episodes named in a column")
         elif method == "tfidf":
             events = label_tfidf(draft.keep(events), settings.tfidf, settings.keep_codes)
         else:
@@ -39,6 +42,11 @@ def run(draft: Draft, config: Config, plant: Plant) -> None:
     kept = counts.get("", 0)
     by_method = "".join(f", {method} labelled {count:,}" for method, count in removed.items())
     log.info("Kept %s of %s alarms%s", f"{kept:,}", f"{kept + sum(removed.values()):,}", by_method)
+
+
+def _spares_named_episodes(config: Config) -> bool:
+    """Batches and test runs may share their days, and then all that they have in common would look routine."""
+    return config.episodes.by == "column" and config.relevancy.tfidf.corpus == "history"
 
 
 def _check_outages_match(events: DataFrame, outages: DataFrame) -> None:

@@ -45,8 +45,7 @@ def densify(keys: Ints, bound: int) -> tuple[Ints, Ints]:
         present = np.zeros(bound, dtype=bool)
         present[keys] = True
         return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[keys]
-    order = stable_order(keys)
-    ordered = keys[order]
+    ordered, order = sort_with_order(keys)
     first = changes(ordered)
     places = np.empty(len(keys), dtype=np.int32)
     places[order] = np.cumsum(first, dtype=np.int32) - 1
@@ -61,15 +60,19 @@ def number_ids(ids: Ints) -> tuple[Ints, Ints]:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """The stable argsort of non-negative keys."""
+    return sort_with_order(keys)[1]
+
+
+def sort_with_order(keys: Ints) -> tuple[Ints, Ints]:
+    """Non-negative keys in order, and their stable argsort."""
     position_bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + position_bits > 63:
-        return np.argsort(keys, kind="stable")
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
     # NumPy's SIMD sort is several times as fast as its argsort, so the position rides in the low bits.
     tagged = (keys.astype(np.int64, copy=False) << position_bits) | np.arange(len(keys))
     tagged.sort()
-    tagged &= (1 << position_bits) - 1
-    return tagged
+    return tagged >> position_bits, tagged & ((1 << position_bits) - 1)
 
 
 def places_in(ordered: Ints, wanted: Ints) -> Ints:

@@ -42,14 +42,14 @@ def _split(table: pa.Table, rule: StateRule) -> pa.Table | None:
     order = stable_order(part)
     chosen, starts = chosen[order], np.flatnonzero(changes(part[order]))
     sizes = sizes_of(starts, len(chosen))
-    numbers, ids = rule.numbered(days, chosen)
+    numbers, ids = rule.numbered(days)
     columns = {
         "site": table["site"].take(rows[chosen[starts]]),
         "episode": episode[chosen[starts]].values(),
         "start": times[chosen[starts]],
         "end": times[chosen[starts + sizes - 1]],
         "events": sizes,
-        "states": listed(ids[numbers], sizes),
+        "states": listed(ids[numbers[chosen]], sizes),
     }
     return conform(columns, _PARTS)
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparktrails.arrays import Ints, changes, sizes_of, stable_order
+from sparktrails.arrays import Ints, changes, sizes_of, sort_with_order
 from sparktrails.config import Episodes
 from sparktrails.episodes.rows import episode_rows
 from sparktrails.episodes.states import StateRule
@@ -47,15 +47,19 @@ def episodes_by_gap(events: DataFrame, settings: Episodes, rule: StateRule) -> D
 
 def _count(table: pa.Table, settings: Episodes, rule: StateRule) -> pa.Table | None:
     days = SiteDays(table)
-    chosen = np.flatnonzero(days.relevant())
-    if len(chosen) == 0:
+    relevant = days.relevant()
+    if not relevant.any():
         return None
-    stream: Ints = np.repeat(np.cumsum(group_starts(table, _UNIT), dtype=np.int64), days.sizes)[chosen]
+    stream: Ints = np.repeat(np.cumsum(group_starts(table, _UNIT), dtype=np.int32), days.sizes)
     if settings.per == "source":
         sources = days.text("source")
-        stream = stream * len(sources.names) + sources.ids[chosen]
-        order = stable_order(stream)
-        chosen, stream = chosen[order], stream[order]
+        stream = stream * np.int64(len(sources.names)) + sources.ids
+        # Irrelevant events sort first, as stream 0.
+        stream, chosen = sort_with_order(stream * relevant)
+        stream, chosen = stream[-np.count_nonzero(relevant) :], chosen[-np.count_nonzero(relevant) :]
+    else:
+        chosen = np.flatnonzero(relevant)
+        stream = stream[chosen]
     # Each event is before its unit's period (-1), in it (0), or after it (1).
     sides = np.sign(np.asarray(table["own_period"]) - np.asarray(table["period"])).astype(np.int8)
     times, side = days.number("time")[chosen], np.repeat(sides, days.sizes)[chosen]
@@ -65,7 +69,8 @@ def _count(table: pa.Table, settings: Episodes, rule: StateRule) -> pa.Table | N
     sizes, own = sizes_of(starts, len(times)), side[starts] == 0
     if not own.any():
         return None
-    numbers, ids = rule.numbered(days, chosen[np.repeat(own, sizes)])
+    numbers, ids = rule.numbered(days)
+    numbers = numbers[chosen[np.repeat(own, sizes)]]
     starts, sizes = starts[own], sizes[own]
     site = table["site"].take(np.searchsorted(np.cumsum(days.sizes), chosen[starts], side="right"))
     scope = [site, sources[chosen[starts]].values()] if settings.per == "source" else [site]

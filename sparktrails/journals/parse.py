@@ -17,7 +17,7 @@ from sparktrails.journals.rows import read_rows
 from sparktrails.journals.sheet import Piece
 from sparktrails.journals.survey import Journal
 from sparktrails.packing import MISSING, Columns, conform, pack
-from sparktrails.runtime.frames import spark_schema
+from sparktrails.runtime.frames import spark_schema, to_batches
 from sparktrails.tables import EVENTS, LONGS, OPTIONAL_LONGS
 
 # An event of a repeated hour is here twice, with `pass` 1 and 2, until its whole file says which is right.
@@ -58,7 +58,7 @@ def parse(spark: SparkSession, journals: Sequence[Journal], settings: Input) -> 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         work = [item for batch in batches for task in batch["id"].to_pylist() for item in tasks.value[task]]
         for table in _parse_pieces(work, opener, settings):
-            yield from table.to_batches()
+            yield from to_batches(table, _PARSED)
 
     count = len(tasks.value)
     return spark.range(count, numPartitions=count).mapInArrow(run, spark_schema(_PARSED))

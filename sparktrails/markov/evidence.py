@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import betaln, gammaln
 
-from sparktrails.arrays import Floats, Ints, changes, densify, places_in, stable_order, sum_by
+from sparktrails.arrays import Floats, Ints, changes, densify, places_in, sort_with_order, sum_by
 from sparktrails.markov.counting import Episodes
 
 
@@ -42,8 +42,8 @@ class Counts:
     def at(self, origin: Ints, target: Ints) -> Floats:
         keys = np.where((origin < 0) | (target < 0), -1, origin.astype(np.int64) * self.n + target)
         # Searching in ascending order stays in the processor's cache.
-        order, found = stable_order(keys + 1), np.empty(len(keys))
-        found[order] = self._values_or_zero[places_in(self._keys, keys[order])]
+        (ordered, order), found = sort_with_order(keys + 1), np.empty(len(keys))
+        found[order] = self._values_or_zero[places_in(self._keys, ordered - 1)]
         return found
 
     def leaving(self, origin: Ints) -> Floats:

@@ -29,7 +29,7 @@ def listed(values: Any, sizes: Ints, *, empty_as_null: bool = False) -> pa.Array
 
 
 def conform(columns: Mapping[str, Any], schema: pa.Schema) -> pa.Table:
-    """A table of exactly this schema, since Spark does not cast a kernel's output. Other columns are null."""
+    """A table of exactly this schema, in which the columns that are not given are null."""
     given = pa.table(dict(columns))
     arrays = [
         given[field.name].cast(field.type) if field.name in columns else pa.nulls(len(given), field.type)

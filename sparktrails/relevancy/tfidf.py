@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from sparktrails.arrays import Ints, Mask, densify, offsets_of, stable_order
+from sparktrails.arrays import Ints, Mask, densify, offsets_of, sort_with_order
 from sparktrails.config import Tfidf
 from sparktrails.packing import combined
 from sparktrails.relevancy.documents import Terms
@@ -141,13 +141,11 @@ def _within_windows(known: Ints, series: Ints, last_day: Ints, window: int) -> t
     if len(asked):
         origin = min(known[1].min(), last_day.min()) - window
         span = max(known[1].max(), last_day.max()) - origin + 1
-        keys = known_series[kept] * span + known[1][kept] - origin
-        order = stable_order(keys)
-        keys, before = keys[order], offsets_of(known[2][kept][order])
-        ends = asked_series[asked] * span + last_day[asked] - origin
+        keys, order = sort_with_order(known_series[kept] * span + known[1][kept] - origin)
+        before = offsets_of(known[2][kept][order])
         # Searching in sorted order stays in the processor's cache.
-        order = stable_order(ends)
-        asked, ends = asked[order], ends[order]
+        ends, order = sort_with_order(asked_series[asked] * span + last_day[asked] - origin)
+        asked = asked[order]
         high, low = np.searchsorted(keys, ends, "right"), np.searchsorted(keys, ends - window, "right")
         entries[asked], total[asked] = high - low, before[high] - before[low]
     return entries, total

@@ -14,6 +14,8 @@ from sparktrails.arrays import Mask
 
 Kernel = Callable[[Iterator[pa.Table]], Iterable[pa.Table]]
 
+BATCH_BYTES = 1 << 20
+
 _TUNING = {"eventsPerCall": 250_000, "pieceBytes": 16 << 20}
 
 
@@ -50,9 +52,15 @@ def map_tables(frame: DataFrame, kernel: Kernel, schema: pa.Schema, *, whole: Se
 
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in kernel(_regroup(batches, whole, target)):
-            yield from table.select(schema.names).cast(schema).to_batches()
+            yield from to_batches(table, schema)
 
     return frame.mapInArrow(run, spark_schema(schema))
+
+
+def to_batches(table: pa.Table, schema: pa.Schema) -> list[pa.RecordBatch]:
+    """A kernel's output in its declared schema, which Spark does not enforce, in batches that fit the CPU cache."""
+    table = table.select(schema.names).cast(schema)
+    return list(table.to_batches(max(len(table) * BATCH_BYTES // max(table.nbytes, 1), 1)))
 
 
 def map_each(

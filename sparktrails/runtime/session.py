@@ -15,6 +15,7 @@ from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from sparktrails.errors import SparktrailsError
+from sparktrails.runtime.frames import BATCH_BYTES
 from sparktrails.runtime.jars import SPARK_HOME, delta_jars
 from sparktrails.runtime.java import find_java
 
@@ -34,7 +35,7 @@ _DEFAULTS = {
     "spark.sql.adaptive.advisoryPartitionSizeInBytes": "32m",
     "spark.sql.parquet.columnarReaderBatchSize": "128",
     "spark.sql.inMemoryColumnarStorage.batchSize": "512",
-    "spark.sql.execution.arrow.maxBytesPerBatch": "16m",
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(BATCH_BYTES),
     "spark.hadoop.parquet.page.size.row.check.min": "1",
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     # These hash every shuffled byte to catch a retried task whose output changed; ours do not change.

@@ -89,9 +89,9 @@ class Section(BaseModel):
 
 
 class Columns(Section):
-    time: str = "time"
-    source: str = "source"
-    code: str = "code"
+    time: str = Field(default="time", min_length=1)
+    source: str = Field(default="source", min_length=1)
+    code: str = Field(default="code", min_length=1)
     site: str = "site"
     unit: str = "unit"
     state: str = "state"
@@ -102,8 +102,8 @@ class Columns(Section):
 
     @property
     def required(self) -> set[str]:
-        """The three that every journal needs, and any that the user named."""
-        return {"time", "source", "code"} | self.model_fields_set
+        """The three that every journal needs, and any that the user named. An empty name turns a column off."""
+        return {"time", "source", "code"} | {name for name in self.model_fields_set if getattr(self, name)}
 
 
 class FromPath(Section):

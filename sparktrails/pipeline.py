@@ -9,12 +9,11 @@ import xxhash
 from pyspark.sql import SparkSession
 
 from sparktrails.config import Config
-from sparktrails.errors import InputError
 from sparktrails.plant import load_plant
 from sparktrails.runtime.files import File, find_files, locate
 from sparktrails.runtime.store import Draft
 from sparktrails.steps import count, filter, report, score
-from sparktrails.steps.ingest import ingest
+from sparktrails.steps.ingest import check_stored_events, ingest
 
 log = logging.getLogger(__name__)
 
@@ -36,24 +35,15 @@ def run(spark: SparkSession, journals: Sequence[File], store: str, config: Confi
     steps = ["ingest", *_AFTER_INGEST]
     plant = load_plant(config)
     with Draft(spark, store) as draft:
-        if not journals and not draft.has("events"):
-            raise InputError(f"{store} holds no events yet; name some journal files")
-        if journals:
-            log.info(
-                "Reading %d file%s, %.1f MB",
-                len(journals),
-                "s" * (len(journals) != 1),
-                sum(f.size for f in journals) / 1e6,
-            )
-            if ingest(draft, journals, config.input):
-                draft.fingerprints["ingest"] = str(draft.record.run + 1)
+        if not journals:
+            check_stored_events(draft, config.input)
+        elif ingest(draft, journals, config.input):
+            draft.fingerprints["ingest"] = str(draft.record.run + 1)
         for before, name in pairwise(steps[: steps.index(until) + 1]):
             step = _AFTER_INGEST[name]
             causes = version("sparktrails"), draft.fingerprints[before], step.depends_on(config, plant)
             fingerprint = xxhash.xxh3_64_hexdigest(repr(causes).encode())
-            document = getattr(step, "DOCUMENT", None)
-            is_lost = document and not draft.files.exists(f"{draft.location}/{document}")
-            if draft.fingerprints.get(name) == fingerprint and not is_lost:
+            if draft.fingerprints.get(name) == fingerprint and all(map(draft.is_intact, step.OUTPUTS)):
                 log.info("The %s step is up to date", name)
                 continue
             step.run(draft, config, plant)

@@ -12,10 +12,11 @@ import pyarrow as pa
 from sparktrails.arrays import Ints, Mask
 from sparktrails.config import Config, Input
 from sparktrails.errors import InputError
+from sparktrails.journals.cells import as_numbers, as_text
 from sparktrails.journals.header import Wanted
 from sparktrails.journals.opening import Opener, find_format
 from sparktrails.journals.spelling import find_spelling, undecided_error
-from sparktrails.journals.times import as_numbers, as_text, parse_times
+from sparktrails.journals.times import parse_times
 from sparktrails.packing import MISSING
 from sparktrails.runtime.files import locate
 from sparktrails.tables import TIMESTAMP
@@ -91,8 +92,9 @@ def _read_units(path: str, settings: Input) -> dict[str, str]:
 
 
 def _read_topology(path: str, settings: Input) -> list[Edge]:
-    with _table(path, settings, ["from", "to"], ["weight"]) as table:
-        written = as_numbers(pa.array(table.text("weight", default="1"), pa.string()))
+    with _table(path, settings, ["from", "to"], ["weight", "value"]) as table:
+        column = "weight" if "weight" in table.cells.column_names else "value"
+        written = as_numbers(pa.array(table.text(column, default="1"), pa.string()))
         weights = pd.to_numeric(written.to_pylist(), errors="coerce").astype(float)
         table.refuse(~(np.isfinite(weights) & (weights >= 0)), "the weight is not a number from zero up")
         return list(zip(table.text("from"), table.text("to"), weights.tolist(), strict=True))

@@ -44,8 +44,11 @@ FILES = pa.schema(
         ("file_id", pa.string()),
         ("file", pa.string()),
         ("settings", pa.string()),
+        ("header", pa.list_(pa.string())),
+        ("day_first", pa.bool_()),
         ("rows", pa.int64()),
         ("first_time", pa.int64()),
+        ("last_time", pa.int64()),
         ("newest_first", pa.bool_()),
     ]
 )

@@ -99,7 +99,8 @@ def tfidf_history(alarms, threshold, window):
     texts, dropped = documents(alarms), set()
     logged = {site: {key[2] for key in keys} for site, keys in grouped(texts, lambda key: key[0]).items()}
     for (site, source, day), codes in texts.items():
-        last = max(day, min(logged[site]) + timedelta(window - 1))
+        starts = [d for d in logged[site] if not any(d - timedelta(window) < other < d for other in logged[site])]
+        last = max(day, max(start for start in starts if start <= day) + timedelta(window - 1))
         days = [d for d in logged[site] if last - timedelta(window) < d <= last]
         for code, count in codes.items():
             elsewhere = [texts.get((site, source, d), {}).get(code, 0) for d in days if d != day]

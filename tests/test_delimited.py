@@ -35,6 +35,8 @@ def read(content, piece_size=1 << 20):
         *(CLEAN.replace(",", separator) for separator in ";\t|"),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", ",\n")),
         CLEAN.rstrip(),
+        ("Report\nNorth\n" + CLEAN).replace("\n", "\r\r\n"),
+        CLEAN.replace("\n", "\r") + "\n",
         gzip.compress(CLEAN.encode("cp1252")),
         "Alarm report, north\n\nsep=,\n" + CLEAN,
         CLEAN.replace("time,source,code", '"TIME", Source ,Code'),
@@ -82,6 +84,12 @@ def test_a_broken_row_is_rejected_alone(piece_size):
         7: "5 fields, where the header has 4",
         8: "a quote is opened and never closed",
     }
+
+
+@pytest.mark.parametrize("broken", ['10:00,A,HI,"cut off', '10:00,2" V,HI,"cut off'])
+def test_a_stray_quote_does_not_reach_for_a_later_one(broken):
+    rows, rejects = read(f'time,source,code,message\n{broken}\n10:01,B,HI,fine\n10:02,C,HI,valve 2"\n')
+    assert ([row[1] for row in rows.values()], list(rejects)) == (["B", "C"], [2])
 
 
 @pytest.mark.parametrize(

@@ -142,9 +142,19 @@ def test_a_folder_of_awkward_files(product):
     product.write("in/a.csv.gz", gzip.compress(journal("10:00:00 zipped").encode()))
     product.write("in/1.csv", "time;source;code\n05/01/2024 10:00;undecided;HI\n")
     product.write("in/2.csv", "time;source;code\n13/01/2024 10:00;decides;HI\n")
-    columns = {"time": [START] * 3, "source": [7, None, 8], "code": pa.array(["HI"] * 3).dictionary_encode()}
+    columns = {
+        "time": [START] * 3,
+        "source": [7, float("nan"), 12345678901],
+        "code": pa.array(["HI"] * 3).dictionary_encode(),
+    }
     product.write("in/site=north%201/part-0.parquet", parquet(columns, row_group_size=1))
     product.write("in/_SUCCESS", "")
+    product.write("in/_temporary/0/part.csv", journal("10:00:00 unfinished"))
+    product.write("in/.ipynb_checkpoints/a.csv", journal("10:00:00 hidden"))
+    product.write("in/K\udcfchler.csv", journal("10:00:00 latin"))
+    product.write("elsewhere/a.csv", journal("10:00:00 linked"))
+    (product.folder / "in" / "link").symlink_to(product.folder / "elsewhere")
+    (product.folder / "elsewhere" / "back").symlink_to(product.folder / "in")
     product.write("in/notes.txt", "Exported on Monday\n")
     product.write("in/cut.csv.gz", gzip.compress(journal(*["10:00:00 lost"] * 200_000).encode())[:-200])
     product.write("in/cut.parquet", parquet(columns)[:-20])
@@ -157,9 +167,9 @@ def test_a_folder_of_awkward_files(product):
         for _ in range(2):
             assert "Set aside" in product.run(str(product.folder / "in"), until="ingest").err
     assert Counter(product.export("events", "site", "source", "line")) == Counter(
-        [("north 1", "7", "1"), ("north 1", "8", "3")]
+        [("north 1", "7", "1"), ("north 1", "12345678901", "3")]
         + [("plant", name, "2") for name in ("_a.csv", "a [1].csv", "deep/er/100% a:b.txt", "zipped")]
-        + [("plant", "undecided", "2"), ("plant", "decides", "2")]
+        + [("plant", name, "2") for name in ("undecided", "decides", "latin", "linked")]
     )
     rejects = [(row["file"].split("/")[-1], row["line"], row["reason"][:9]) for row in product.export("rejects")]
     assert rejects == [
@@ -180,6 +190,34 @@ def test_a_corrected_time_zone_moves_the_events_and_never_doubles_them(product):
     assert "other [input] settings" in refused.err
     assert "taken as UTC" not in product.run(str(product.folder / "*.csv"), config=berlin, until="ingest").err
     assert [time[11:16] for (time,) in product.export("events", "time")] == ["09:00", "11:00"]
+
+
+def test_a_growing_file_adds_its_new_rows_but_not_under_other_settings(product):
+    rows = HEADER + "31/01/2024 10:00,A,HI\nsoon,A,HI\n"
+    product.run(product.write("a.csv", rows), until="ingest")
+    grown = product.write("a.csv", rows + "31/01/2024 11:00,B,HI\n")
+    refused = product.attempt(grown, config="input.timezone = 'Europe/Berlin'")
+    assert (refused.code, "would be stored twice" in refused.err) == (2, True)
+    product.run(grown, until="ingest")
+    # Stored files decide the order of day and month, as they would have in one run.
+    product.run(product.write("b.csv", HEADER + "01/02/2024 10:00,C,HI\n"), until="ingest")
+    assert [time[:13] for (time,) in product.export("events", "time")] == [
+        "2024-01-31T10",
+        "2024-01-31T11",
+        "2024-02-01T10",
+    ]
+    assert product.export("rejects", "line") == [("3",)]
+    assert "other [input] settings" in product.run(config="input.day_first = false", until="ingest").err
+
+
+def test_sparks_own_parquet_holds_instants_and_an_end_follows_its_start(product):
+    folder = product.folder / "in" / "state=TX"
+    product.spark.sql("SELECT timestamp'2024-01-05 10:00:00Z' time, 'A' source, 'HI' code").write.parquet(str(folder))
+    night = "2023-10-29 02:50,B,HI,2023-10-29 02:05\n2023-10-29 02:10,C,HI,2023-10-29 02:20\n"
+    product.write("in/night.csv", "time,source,code,end\n" + night)
+    product.run(str(folder.parent), config="input = {timezone = 'Europe/Berlin', columns.state = ''}", until="ingest")
+    times = [(time[11:16], end[11:16]) for time, end in product.export("events", "time", "end")]
+    assert times == [("00:50", "01:05"), ("01:10", "01:20"), ("10:00", "")]
 
 
 def test_journals_and_store_on_a_file_system_that_only_hadoop_reaches(product):

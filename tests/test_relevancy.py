@@ -28,7 +28,11 @@ def random_fleet(seed):
     rates = {"START": 1, "a": 0.9, "b": 0.6, "c": 0.45, "d": 0.1}
     return [
         alarm(day * DAY + chance.randrange(DAY), source, code, site)
-        for site, days in (("north", range(100)), ("south", range(17, 60)), ("new", range(90, 95)))
+        for site, days in (
+            ("north", range(100)),
+            ("south", [-900, *range(17, 50), *range(62, 80)]),
+            ("new", range(90, 95)),
+        )
         for day in days
         if chance.random() < 0.9
         for source in "XYZ"

@@ -66,6 +66,15 @@ def test_a_late_event_joins_two_episodes_and_steps_rerun_only_when_they_must(pro
     assert changed
     assert all("/tables/runs/" in str(path) for path in changed)
 
+    # What was lost, or left half done, is made again.
+    tables = product.folder / "store" / "tables"
+    shutil.rmtree(tables / "scores")
+    (tables / "report.html.pending").touch()
+    assert "lacks the version that was published" in product.call("export", "scores").err
+    assert product.run(config=BY_SOURCE).err.count("is up to date") == 2
+    assert len(product.export("scores")) == 1
+    assert not (tables / "report.html.pending").exists()
+
     # A changed setting works from the stored events.
     assert product.run(config=BY_SOURCE + "episodes.gap = '5min'", until="count").err.count("is up to date") == 1
     assert product.export("episodes", "events") == [("1",), ("1",), ("1",)]

@@ -53,6 +53,8 @@ def test_random_times_survive_being_written(pattern):
         "2024-01-05 11:00",
         "05.01.2024 11:00",
         "20240105110000",
+        "202401051100",
+        1704448800000.0,
         "1704448800",
         "1704448800000",
         "1704448800000000000",
@@ -86,6 +88,16 @@ def test_slashes_are_decided_by_other_rows_or_the_setting():
     assert find_spelling([pa.chunked_array([["05/01/2024"]])], Input()).undecided == "05/01/2024"
     with pytest.raises(InputError, match="day_first"):
         read(["13/01/2024", "01/13/2024"])
+
+
+def test_a_stray_value_does_not_change_how_the_others_are_read():
+    assert read(["20240105", "0", "20240106"]) == [EPOCH + timedelta(19727), None, EPOCH + timedelta(19728)]
+
+
+@pytest.mark.parametrize("values", [["240105100000"], ["24-01-05 10:00", "24-01-06 10:00"]])
+def test_a_leading_two_digit_year_is_not_guessed(values):
+    with pytest.raises(InputError, match=r"input\.(time_unit|day_first)"):
+        read(values)
 
 
 def test_small_numbers_are_seconds_unless_they_may_be_spreadsheet_days():

@@ -45,8 +45,9 @@ class Delimited:
         if not text.strip():
             raise InputError("the file is empty")
         number, separator, header = _find_header(text, wanted)
-        splittable = _unzipped(file) is file and "\n" in text
-        splittable &= not encoding.startswith(("utf-16", "utf-32"))
+        # Pieces are cut at line feeds in the file's own bytes.
+        has_line_feeds = all(line.endswith("\n") for line in islice(io.StringIO(text, newline=""), number))
+        splittable = has_line_feeds and _unzipped(file) is file and not encoding.startswith(("utf-16", "utf-32"))
         return Delimited(encoding, separator, header, wanted.positions_in(header), number, splittable)
 
     def pieces(self, file: IO[bytes], size: int) -> list[Piece]:
@@ -54,7 +55,7 @@ class Delimited:
             return [Piece(0, None, self.header_line + 1, file.seek(0, io.SEEK_END))]
         pieces, line = [], self.header_line + 1
         start = self._after_header(file).tell()
-        for chunk in chunks(file, self.separator, size):
+        for chunk in chunks(file, self.separator, len(self.header), size):
             pieces.append(Piece(start, start + len(chunk), line, len(chunk)))
             start, line = start + len(chunk), line + _count_lines(chunk)
         return pieces
@@ -66,7 +67,8 @@ class Delimited:
             yield self._sheet(data if data.endswith(b"\n") else data + b"\n", piece.first_line)
             return
         line = self.header_line + 1
-        for chunk in chunks(self._after_header(file), self.separator, _CHUNK_BYTES if piece else MAX_LINE_BYTES):
+        size = _CHUNK_BYTES if piece else MAX_LINE_BYTES
+        for chunk in chunks(self._after_header(file), self.separator, len(self.header), size):
             yield self._sheet(chunk, line)
             line += _count_lines(chunk)
 
@@ -83,17 +85,23 @@ class Delimited:
             data = data.decode(self.encoding, errors="replace").encode()
         if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
             data = re.sub(rb"\r(?!\n)", b" ", data)
+        sheet = self._records(data, first_line, thorough=False) or self._records(data, first_line, thorough=True)
+        if sheet is None:
+            raise InputError(f"quotes do not pair up between lines {first_line} and {first_line + _count_lines(data)}")
+        return sheet
+
+    def _records(self, data: bytes, first_line: int, thorough: bool) -> Sheet | None:
         lines, rejects = np.arange(_count_lines(data)), []
         if b'"' in data:
-            quoting = find_quoting(data, self.separator)
+            quoting = find_quoting(data, self.separator, len(self.header), thorough)
             lines = np.delete(lines, quoting.continued + quoting.unclosed)
             rejects = [(first_line + line, "a quote is opened and never closed") for line in quoting.unclosed]
             cuts = quoting.line_starts[[at for line in quoting.unclosed for at in (line, line + 1)]].tolist()
             data = b"".join(data[a:b] for a, b in zip([0, *cuts[1::2]], [*cuts[::2], None], strict=True))
         return self._parse(data, lines + first_line, rejects)
 
-    def _parse(self, data: bytes, lines: Ints, rejects: list[tuple[int, str]]) -> Sheet:
-        """`lines` numbers each record of the data."""
+    def _parse(self, data: bytes, lines: Ints, rejects: list[tuple[int, str]]) -> Sheet | None:
+        """`lines` numbers each record of the data. None if pyarrow finds another number of them."""
         misfits: dict[int, str] = {}
 
         def set_aside(row: Any) -> str:
@@ -102,7 +110,7 @@ class Delimited:
 
         cells = self._read(data, set_aside)
         if len(cells) + len(misfits) != len(lines):
-            raise InputError(f"quotes do not pair up between lines {lines[0]} and {lines[-1]}")
+            return None
         if not misfits:
             return Sheet(cells, lines, rejects)
         mended: dict[int, list[str]] = {}

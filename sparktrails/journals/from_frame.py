@@ -6,8 +6,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparktrails.errors import InputError
+from sparktrails.journals.cells import trimmed
 from sparktrails.journals.merge import Origin, merge_days
-from sparktrails.journals.rows import DEFAULT_SITE, trimmed
+from sparktrails.journals.rows import DEFAULT_SITE
 from sparktrails.packing import Columns, Text, pack
 from sparktrails.runtime.frames import map_each
 from sparktrails.tables import EVENTS

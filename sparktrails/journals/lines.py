@@ -13,6 +13,8 @@ from sparktrails.errors import InputError
 MAX_LINE_BYTES = 1 << 20
 MAX_RECORD_LINES = 50
 
+_TIME = re.compile(rb"\d:\d\d|\d{8}")
+
 
 @dataclass(frozen=True)
 class Quoting:
@@ -23,12 +25,15 @@ class Quoting:
     unclosed: list[int]
 
 
-def find_quoting(data: bytes, separator: str) -> Quoting:
-    """The lines that continue a quoted field, and those that open one which nothing closes."""
+def find_quoting(data: bytes, separator: str, fields: int, thorough: bool = False) -> Quoting:
+    """The lines that continue a quoted field, and those that open one which nothing closes.
+
+    Unless `thorough`, a line with an even number of quotes is taken to close all that it opens.
+    """
     raw = np.frombuffer(data, np.uint8)
     starts = np.concatenate([[0], np.flatnonzero(raw == ord("\n")) + 1])
     quotes_before = np.searchsorted(np.flatnonzero(raw == ord('"')), starts)
-    odd_lines = np.flatnonzero(np.diff(quotes_before) % 2).tolist()
+    suspects = np.flatnonzero(np.diff(quotes_before) if thorough else np.diff(quotes_before) % 2).tolist()
 
     between = re.escape(separator.encode())
     field = rb'(?:"(?:[^"]++|"")*+"|(?!")[^%s\n]*+)' % between
@@ -36,18 +41,20 @@ def find_quoting(data: bytes, separator: str) -> Quoting:
     ends_in_quotes = re.compile(rb'(?:%s%s)*+"(?:[^"]++|"")*+\Z' % (field, between))
     continued: list[int] = []
     unclosed: list[int] = []
-    for line in odd_lines:
+    for line in suspects:
         if (continued and line <= continued[-1]) or not ends_in_quotes.match(data, starts[line], starts[line + 1]):
             continue
         whole = record.match(data, starts[line], starts[min(line + MAX_RECORD_LINES, len(starts) - 1)])
-        if whole:
+        # A later stray quote may seem to close this one; then the lines between are rows with times of their own.
+        inner = whole[0].split(b"\n")[1:] if whole else []
+        if whole and not any(row.count(separator.encode()) >= fields - 1 and _TIME.search(row) for row in inner):
             continued += range(line + 1, line + whole[0].count(b"\n"))
         else:
             unclosed.append(line)
     return Quoting(starts, continued, unclosed)
 
 
-def chunks(stream: IO[bytes], separator: str, size: int) -> Iterator[bytes]:
+def chunks(stream: IO[bytes], separator: str, fields: int, size: int) -> Iterator[bytes]:
     """The stream in parts of about `size` bytes, each ending with the line break of a whole record."""
     rest = b""
     while block := stream.read(size):
@@ -56,7 +63,7 @@ def chunks(stream: IO[bytes], separator: str, size: int) -> Iterator[bytes]:
             data += b"\n"
         end = len(data)
         if b'"' in data:
-            quoting = find_quoting(data, separator)
+            quoting = find_quoting(data, separator, fields)
             # A quote that is open near the end may yet be closed by the next part.
             undecided = [line for line in quoting.unclosed if line + MAX_RECORD_LINES >= len(quoting.line_starts)]
             end = quoting.line_starts[undecided[0]] if undecided else end

@@ -5,7 +5,6 @@ import io
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -15,7 +14,7 @@ from sparktrails.journals.delimited import Delimited
 from sparktrails.journals.header import Wanted
 from sparktrails.journals.parquet import MAGIC, Parquet
 from sparktrails.journals.sheet import Format
-from sparktrails.runtime.files import file_system, is_local
+from sparktrails.runtime.files import file_system, is_local, local_path
 
 
 class Opener:
@@ -37,7 +36,7 @@ class Opener:
 
     def _open(self, location: str) -> IO[bytes]:
         if self._hadoop is None or is_local(location):
-            return Path(location).open("rb")
+            return local_path(location).open("rb")
         return io.BufferedReader(self._hadoop.open(location))
 
 

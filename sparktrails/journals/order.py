@@ -20,6 +20,7 @@ class Stretch:
     events: int
     first_line: int
     earliest: int
+    latest: int
     ends: Ints
     forward: int
     backward: int
@@ -35,6 +36,7 @@ class Stretch:
             len(times),
             int(lines[0]),
             int(times.min()),
+            int(times.max()),
             np.append(certain[:1], certain[-1:]),
             int(np.count_nonzero(steps > 0)),
             int(np.count_nonzero(steps < 0)),
@@ -45,6 +47,7 @@ class Stretch:
 @dataclass(frozen=True)
 class FileOrder:
     first_time: int
+    last_time: int
     newest_first: bool
     later_lines: Ints
 
@@ -65,7 +68,8 @@ def find_order(stretches: Sequence[Stretch]) -> FileOrder:
         repeated[:, 0] = before[-1] - 1 - repeated[:, 0]
     hours = np.split(repeated, np.flatnonzero(np.diff(repeated[:, 0]) > 1) + 1)
     later_lines = np.concatenate([_second_pass(hour, before[-1]) for hour in hours])
-    return FileOrder(min(stretch.earliest for stretch in stretches), newest_first, np.sort(later_lines))
+    first_time, last_time = min(s.earliest for s in stretches), max(s.latest for s in stretches)
+    return FileOrder(first_time, last_time, newest_first, np.sort(later_lines))
 
 
 def _second_pass(hour: Ints, events: int) -> Ints:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from sparktrails.errors import InputError
 from sparktrails.journals.header import Wanted
 from sparktrails.journals.sheet import Piece, Sheet
+from sparktrails.tables import TIMESTAMP
 
 MAGIC = b"PAR1"
 
@@ -49,9 +50,13 @@ class Parquet:
         groups = range(piece.start, piece.stop or 0) if piece else None
         line = piece.first_line if piece else 1
         used = sorted({self.header[at] for at in self.positions.values()})
+        parquet = _open(file)
+        # Spark and Hive write instants as INT96, which has no place to say that it is UTC.
+        instants = {column.path for column in parquet.schema if column.physical_type == "INT96"}
         with _damage_as_input_error():
-            for batch in _open(file).iter_batches(_ROWS_AT_ONCE, groups, used, use_threads=False):
-                cells = pa.table({name: batch[self.header[at]] for name, at in self.positions.items()})
+            for batch in parquet.iter_batches(_ROWS_AT_ONCE, groups, used, use_threads=False):
+                columns = {name: batch[name].cast(TIMESTAMP) if name in instants else batch[name] for name in used}
+                cells = pa.table({name: columns[self.header[at]] for name, at in self.positions.items()})
                 yield Sheet(cells, np.arange(line, line + len(batch)), [])
                 line += len(batch)
 

@@ -126,11 +126,12 @@ def _parse_pieces(work: list[tuple[Journal, Piece]], opener: Opener, settings: I
 def _readings(events: Columns) -> list[Columns]:
     numbers = dict(events.numbers)
     later = numbers.pop("later")
+    later_end = {"end": numbers.pop("later_end")} if "end" in numbers else {}
     repeated = later != MISSING
     if not repeated.any():
         return [Columns(numbers, events.texts)]
     first = Columns(numbers | {"pass": np.where(repeated, 1, MISSING)}, events.texts)
-    second = Columns(numbers | {"pass": np.full(len(later), 2), "time": later}, events.texts)
+    second = Columns(numbers | later_end | {"pass": np.full(len(later), 2), "time": later}, events.texts)
     return [first, second[repeated]]
 
 

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from sparktrails.arrays import Mask
 from sparktrails.config import Input
+from sparktrails.journals.cells import as_text, trimmed
 from sparktrails.journals.kinds import UNKNOWN, kinds_of
 from sparktrails.journals.sheet import Sheet
 from sparktrails.journals.survey import Journal
-from sparktrails.journals.times import Times, as_text, parse_times
+from sparktrails.journals.times import Times, parse_times
 from sparktrails.packing import MISSING, Columns, Text
 
 DEFAULT_SITE = "plant"
@@ -20,7 +21,7 @@ DEFAULT_SITE = "plant"
 
 @dataclass(frozen=True)
 class Rows:
-    """Events in file order. In the repeated autumn hour, `later` is the other time that each may mean."""
+    """Events in file order. In the repeated autumn hour, `later` and `later_end` are their other reading."""
 
     events: Columns
     rejects: list[tuple[int, str]]
@@ -46,7 +47,9 @@ def read_rows(sheet: Sheet, journal: Journal, settings: Input) -> Rows:
     }
     if "end" in cells.column_names:
         ends = times_in("end")
+        # An end in the repeated hour is the first of its readings that is not before the start.
         numbers["end"] = np.where(ends.utc < times.utc, ends.later, ends.utc)
+        numbers["later_end"] = np.where(ends.utc < times.later, ends.later, ends.utc)
 
     rejects, is_event = list(sheet.rejects), np.ones(size, dtype=bool)
 
@@ -71,7 +74,3 @@ def read_rows(sheet: Sheet, journal: Journal, settings: Input) -> Rows:
 
     events = Columns(numbers, texts)
     return Rows(events if is_event.all() else events[is_event], rejects, times.lacks_offset)
-
-
-def trimmed(cells: pa.ChunkedArray) -> Text:
-    return Text.of(cells.cast(pa.string())).renamed(pc.utf8_trim_whitespace)

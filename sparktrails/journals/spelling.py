@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 
 from sparktrails.config import Input, TimeUnit
 from sparktrails.errors import InputError
-from sparktrails.journals.times import COMPACT, NUMBER, as_numbers, as_text
+from sparktrails.journals.cells import as_numbers, as_text
+from sparktrails.journals.times import COMPACT, NUMBER
 
-_EITHER_ORDER = r"^(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-](?:\d{4}|\d\d)(?:\D|$)"
+_EITHER_ORDER = r"^(?P<first>\d{1,2})[/-](?P<second>\d{1,2})[/-](?P<year>\d{4}|\d\d)(?:\D|$)"
 # As day numbers these are the years 1954 to 2119; as seconds, the first day of a log that counts from zero.
 _SPREADSHEET_DAYS = (20_000, 80_000)
-_UNIT_BELOW: tuple[tuple[float, TimeUnit], ...] = ((1e11, "s"), (1e14, "ms"), (1e17, "us"), (np.inf, "ns"))
+_SECONDS_SINCE_1970 = (6.3e8, 7.2e9)
+_PER_SECOND: dict[TimeUnit, float] = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ def find_spelling(columns: Iterable[pa.ChunkedArray], settings: Input) -> Spelli
         if settings.day_first is not None or len(dates) == 0:
             break
         parts = pc.extract_regex(dates, _EITHER_ORDER)
-        first, second = (np.asarray(pc.struct_field(parts, at).cast(pa.int8())) for at in (0, 1))
-        day_first, month_first = (
-            dates.filter((first > 12) & (second <= 12)),
-            dates.filter((second > 12) & (first <= 12)),
-        )
+        first, second, year = (np.asarray(pc.struct_field(parts, at).cast(pa.int16())) for at in range(3))
+        if year.max() <= 31 and len(np.unique(year)) > len(np.unique(first)):
+            raise InputError(f"{dates[0]} may start with its year; export four-digit years, or set input.day_first")
+        day_first = dates.filter((first > 12) & (second <= 12))
+        month_first = dates.filter((second > 12) & (first <= 12))
         if len(day_first) and len(month_first):
             raise InputError(f"it has both {day_first[0]} and {month_first[0]}; set input.day_first")
         if len(day_first) or len(month_first):
@@ -61,7 +63,9 @@ def undecided_error(date: str) -> str:
 
 def _unit_of(texts: pa.Array) -> TimeUnit | None:
     numbers = texts.filter(pc.match_substring_regex(texts, NUMBER))
-    if 2 * len(numbers) <= len(texts) or pc.all(pc.match_substring_regex(numbers, COMPACT)).as_py():
+    if 2 * len(numbers) <= len(texts) or 2 * len(numbers.filter(pc.match_substring_regex(numbers, COMPACT))) > len(
+        numbers
+    ):
         return None
     values = np.asarray(as_numbers(numbers).cast(pa.float64()))
     low, middle, high = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")
@@ -72,4 +76,9 @@ def _unit_of(texts: pa.Array) -> TimeUnit | None:
         raise InputError(
             f'the time {numbers[0]} may be seconds or a spreadsheet day; set input.time_unit to "s" or "days"'
         )
-    return next(unit for bound, unit in _UNIT_BELOW if middle < bound)
+    if middle < _SECONDS_SINCE_1970[1]:
+        return "s"
+    for unit, per_second in _PER_SECOND.items():
+        if _SECONDS_SINCE_1970[0] < middle / per_second < _SECONDS_SINCE_1970[1]:
+            return unit
+    raise InputError(f"the time {numbers[0]} is no date from 1990 on in any usual unit; set input.time_unit")

@@ -1,7 +1,7 @@
 """A first pass over each file: what it holds, how it is laid out, and where it can be split."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import IO
 from urllib.parse import unquote
@@ -61,13 +61,11 @@ def survey(spark: SparkSession, files: Sequence[File], settings: Input, known: f
             return Unreadable(location, str(error))
 
     tasks = min(len(files), 2 * spark.sparkContext.defaultParallelism)
-    return _settle_day_order(
-        spark.sparkContext.parallelize([file.location for file in files], tasks).map(look).collect()
-    )
+    return spark.sparkContext.parallelize([file.location for file in files], tasks).map(look).collect()
 
 
 def _survey_file(file: IO[bytes], location: str, settings: Input, known: frozenset[str], piece_size: int) -> Survey:
-    headers = settings.columns.model_dump()
+    headers = {name: header for name, header in settings.columns if header}
     from_folders, from_patterns = _partition_values(location, headers), _path_values(location, settings)
     digest = xxhash.xxh3_128(repr(sorted((from_folders | from_patterns).items())).encode())
     while block := file.read(1 << 20):
@@ -105,12 +103,16 @@ def _path_values(location: str, settings: Input) -> dict[str, str]:
     return values
 
 
-def _settle_day_order(surveys: list[Survey]) -> list[Survey]:
-    """A file whose dates can all be read both ways follows the files that have its header, if they agree."""
+def settle_day_order(surveys: list[Survey], stored: Iterable[tuple[Sequence[str], bool | None]]) -> list[Survey]:
+    """A file whose dates can all be read both ways follows the files that have its header, if they agree.
+
+    `stored` gives the header and the day order of files that were read earlier.
+    """
+    fresh = [(file.format.header, file.spelling.day_first) for file in surveys if isinstance(file, Journal)]
     orders: dict[tuple[str, ...], set[bool]] = {}
-    for journal in surveys:
-        if isinstance(journal, Journal) and journal.spelling.day_first is not None:
-            orders.setdefault(tuple(journal.format.header), set()).add(journal.spelling.day_first)
+    for header, day_first in [*stored, *fresh]:
+        if day_first is not None:
+            orders.setdefault(tuple(header), set()).add(day_first)
 
     def settled(journal: Survey) -> Survey:
         if not isinstance(journal, Journal) or journal.spelling.undecided is None:

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from sparktrails.arrays import Ints, Mask
 from sparktrails.config import TimeUnit
+from sparktrails.journals.cells import as_numbers, as_strings, as_text
 from sparktrails.packing import MISSING, Text
 from sparktrails.tables import DAY, SECOND, TIMESTAMP
 
 NUMBER = r"^\d{1,19}([.,]\d*)?$"
-COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?([0-2]\d)([0-5]\d)([0-5]\d)(?:[.,]?(\d+))?(Z?))?$"
+COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?([0-2]\d)([0-5]\d)(?:([0-5]\d)(?:[.,]?(\d+))?)?(Z?))?$"
 
 _WRITTEN = (
     r"(?i)^(?:[a-z]+,\s+|(?:mon|tue|wed|thu|fri|sat|sun)\s+)?"
@@ -59,19 +60,11 @@ def parse_times(values: pa.ChunkedArray, timezone: str, day_first: bool | None, 
     return Times(np.minimum(one, other), np.maximum(one, other), is_local & (one == MISSING), True)
 
 
-def as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
-
-
-def as_numbers(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring(texts, ",", ".")
-
-
 def _read_clock(values: pa.ChunkedArray, day_first: bool | None, unit: TimeUnit | None) -> tuple[Ints, Mask]:
     """Microseconds, and where they are the plant clock's rather than UTC."""
     if not pa.types.is_temporal(values.type) and unit is None:
         # Arrow reads a column of clean ISO times twenty times as fast as the pattern below, or not at all.
-        values = values.cast(pa.string())
+        values = as_strings(values)
         for iso in (pa.timestamp("ns"), pa.timestamp("ns", tz="UTC")):
             with suppress(pa.ArrowInvalid):
                 values[:100].cast(iso)
@@ -107,7 +100,7 @@ def _counted(numbers: pa.ChunkedArray, unit: TimeUnit) -> Ints:
 
 def _written(texts: pa.Array, day_first: bool | None) -> tuple[Ints, Mask]:
     spaced = pc.replace_substring_regex(texts, COMPACT, r"\1-\2-\3 \4:\5:\6.\7\8")
-    spaced = pc.replace_substring_regex(spaced, r" ::\.$|\.(Z?)$", r"\1")
+    spaced = pc.replace_substring_regex(spaced, r" ::\.$|:?\.(Z?)$", r"\1")
     parts = pc.extract_regex(spaced, _WRITTEN)
 
     def part(name: str) -> Text:

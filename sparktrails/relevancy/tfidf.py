@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from sparktrails.arrays import Ints, Mask, densify, offsets_of, sort_with_order
@@ -54,23 +54,28 @@ def _common_that_day(terms: Terms, threshold: float) -> Mask:
 def _with_context(events: DataFrame, window: int) -> DataFrame:
     """Each day in its own period, and a lean copy for a period that needs to know it beforehand.
 
-    That is the next period for the last days of each, and the first period for a site's first days.
+    That is the next period for the last days of each, and the first period for the first days of a log. A log
+    starts anew after a window of silence. A period goes by the number of its first day.
     """
-    length = _WINDOWS_PER_PERIOD * window
-    first_days = events.groupBy("site").agg(F.unix_date(F.min("day")).alias("first_day"))
-    age = F.unix_date("day") - F.col("first_day")
-    period = F.floor(age / length)
+    length, day = _WINDOWS_PER_PERIOD * window, F.unix_date("day")
+    silence = day - F.lag(day).over(Window.partitionBy("site").orderBy("day"))
+    restarts = events.select("site", day.alias("start"), F.coalesce(silence >= window, F.lit(True)).alias("restarts"))
+    starts = restarts.where("restarts").groupBy("site").agg(F.collect_list("start").alias("starts"))
+    first_day = F.array_max(F.filter("starts", lambda start: start <= day))
+    age = day - F.col("first_day")
+    period = (day - age % length).cast("long")
 
     def copy(period: Column, own: bool) -> Column:
         return F.struct(period.alias("period"), F.lit(own).alias("own"))
 
     copies = (
         F.when(age < window, F.array(copy(period, True), copy(period, False)))
-        .when(age % length > length - window, F.array(copy(period, True), copy(period + 1, False)))
+        .when(age % length > length - window, F.array(copy(period, True), copy(period + length, False)))
         .otherwise(F.array(copy(period, True)))
     )
     return (
-        events.join(F.broadcast(first_days), "site", "inner")
+        events.join(F.broadcast(starts), "site", "inner")
+        .withColumn("first_day", first_day)
         .select("*", F.inline(copies))
         .select(
             *(

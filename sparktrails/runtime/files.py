@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from pathlib import Path
 from posixpath import basename
 from typing import Any
 
@@ -17,6 +18,10 @@ from sparktrails.runtime.session import is_submitted
 # What Spark, Hadoop, macOS and Office leave beside the files that they write.
 _LITTER = ("_SUCCESS", "_metadata", "_common_metadata", ".*.crc", ".DS_Store", "._*", "~$*", ".~lock.*")
 
+# A name that is not UTF-8 reaches Python with surrogates, which Arrow refuses. Private characters stand in for them.
+_AS_TEXT = {0xDC00 + byte: 0xF700 + byte for byte in range(0x80, 0x100)}
+_AS_ON_DISK = {private: surrogate for surrogate, private in _AS_TEXT.items()}
+
 
 @dataclass(frozen=True)
 class File:
@@ -26,6 +31,10 @@ class File:
 
 def is_local(location: str) -> bool:
     return location.startswith("/")
+
+
+def local_path(location: str) -> Path:
+    return Path(location.translate(_AS_ON_DISK))
 
 
 def as_uri(location: str) -> str:
@@ -62,7 +71,7 @@ def find_files(inputs: Sequence[str], *, excluding: Collection[str] = ()) -> lis
             found |= _expand(given, excluding)
         except OSError as error:
             raise InputError(f"cannot list {given}: {error}") from None
-    return [File(location, size) for location, size in sorted(found.items())]
+    return [File(location.translate(_AS_TEXT), size) for location, size in sorted(found.items())]
 
 
 def _expand(given: str, excluding: Collection[str]) -> dict[str, int]:
@@ -75,14 +84,27 @@ def _expand(given: str, excluding: Collection[str]) -> dict[str, int]:
     if not roots:
         raise InputError(f"no such file or folder: {given}")
     below = {
-        name: entry["size"]
+        name: size
         for root in roots
-        for name, entry in system.find(root, detail=True, on_error="raise").items()
-        if not any(fnmatch(basename(name), pattern) for pattern in _LITTER)
-        and not any(name == excluded or name.startswith(excluded + "/") for excluded in excluding)
+        for name, size in _walk(system, root)
+        if not any(name == excluded or name.startswith(excluded + "/") for excluded in excluding)
     }
     if any("/_delta_log/" in name for name in below):
         raise InputError(f"{given} holds a Delta table, whose files include deleted rows; export it to Parquet")
     if not below:
         raise InputError(f"no files in {given}")
     return below
+
+
+def _walk(system: Any, location: str) -> Iterator[tuple[str, int]]:
+    for entry in system.ls(location, detail=True):
+        name = entry["name"]
+        if entry["type"] != "directory" and not (entry.get("islink") and system.isdir(name)):
+            if not any(fnmatch(basename(name), pattern) for pattern in _LITTER):
+                yield name, entry["size"]
+        elif not basename(name).startswith((".", "_temporary")) and not (entry.get("islink") and _loops(name)):
+            yield from _walk(system, name)
+
+
+def _loops(link: str) -> bool:
+    return any(parent.samefile(link) for parent in Path(link).parents)

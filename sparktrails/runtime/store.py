@@ -57,7 +57,20 @@ class Store:
         """A published table; an empty one if no run has written it."""
         if name not in self._versions:
             return to_frame(self.spark, [], SCHEMAS[name])
+        if not self.is_intact(name):
+            raise SparktrailsError(f"{self.location}/tables/{name} lacks the version that was published; restore it")
         return self._load(name, self._versions[name])
+
+    def is_intact(self, name: str) -> bool:
+        """Whether a table or a document is as the last run that wrote it left it."""
+        if name not in SCHEMAS:
+            return bool(self.files.exists(f"{self.location}/{name}") and not self.files.exists(self._pending(name)))
+        latest = self._latest_version(name)
+        return name in self._versions and latest is not None and latest >= self._versions[name]
+
+    def _pending(self, document: str) -> str:
+        """Where a document waits for its run's record. One that is still here tells of a run that died."""
+        return f"{self.location}/tables/{document}.pending"
 
     def _load(self, name: str, version: int) -> DataFrame:
         return self.spark.read.format("delta").option("versionAsOf", version).load(self._table_path(name))
@@ -138,8 +151,7 @@ class Draft(Store):
             with ThreadPoolExecutor(_COMMITS_AT_ONCE) as pool:
                 written = dict(zip(self._tables, pool.map(self._overwrite, self._tables), strict=True))
             for name, path in self._documents.items():
-                self.files.put_file(str(path), f"{self.location}/{name}.new")
-                self.files.mv(f"{self.location}/{name}.new", f"{self.location}/{name}")
+                self.files.put_file(str(path), self._pending(name))
             record = asdict(self.counts) | {
                 "run": self.record.run + 1,
                 "status": "succeeded",
@@ -150,6 +162,8 @@ class Draft(Store):
                 "fingerprints": list(self.fingerprints.items()),
             }
             to_frame(self.spark, [record], RUNS).write.format("delta").mode("append").save(self._table_path("runs"))
+            for name in self._documents:
+                self.files.mv(self._pending(name), f"{self.location}/{name}")
 
     def _overwrite(self, name: str) -> int | None:
         self._tables[name].write.format("delta").mode("overwrite").save(self._table_path(name))

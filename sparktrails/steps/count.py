@@ -13,6 +13,8 @@ from sparktrails.runtime.store import Draft
 
 log = logging.getLogger(__name__)
 
+OUTPUTS = ("episodes", "states")
+
 
 def depends_on(config: Config, plant: Plant) -> object:
     return config.episodes, config.transitions, plant.units if config.transitions.states == "unit" else None

@@ -14,6 +14,8 @@ from sparktrails.runtime.store import Draft
 
 log = logging.getLogger(__name__)
 
+OUTPUTS = ("events",)
+
 
 def depends_on(config: Config, plant: Plant) -> object:
     outages = plant.outages if "statistical" in config.relevancy.methods else None

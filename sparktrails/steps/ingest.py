@@ -2,21 +2,19 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import astuple
-from posixpath import basename
-from typing import Any
+from dataclasses import asdict, astuple
 
 import numpy as np
-import xxhash
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from sparktrails.config import Input
 from sparktrails.errors import InputError
 from sparktrails.journals import parse
-from sparktrails.journals.merge import Origin, merge_days
+from sparktrails.journals.ledger import Entry, must_reload, origins, refuse_shifted_overlap, settings_hash
+from sparktrails.journals.merge import merge_days
 from sparktrails.journals.outcome import Outcome, check_outcomes, collate
-from sparktrails.journals.survey import Journal, Known, Survey, Unreadable, survey
+from sparktrails.journals.survey import Journal, Known, Survey, Unreadable, settle_day_order, survey
 from sparktrails.runtime.files import File
 from sparktrails.runtime.frames import to_dict, to_frame, to_rows
 from sparktrails.runtime.store import Draft, RowCounts
@@ -27,58 +25,69 @@ log = logging.getLogger(__name__)
 # A site's day is one row of the table, and one task must hold it.
 MAX_EVENTS_PER_DAY = 10_000_000
 
-Row = dict[str, Any]
-
 
 def ingest(draft: Draft, files: Sequence[File], settings: Input) -> bool:
-    """Returns whether a table changed. Collects a row for each file that the store has ever read."""
-    reading = xxhash.xxh3_64_hexdigest(
-        settings.model_dump_json(exclude={"max_rejected"}, exclude_defaults=True).encode()
-    )
-    stored = {row["file_id"]: row for row in to_rows(draft.read("files"))} if draft.has("files") else {}
-    surveys = survey(
-        draft.spark, files, settings, frozenset(key for key in stored if stored[key]["settings"] == reading)
-    )
-    if _must_reload(surveys, stored):
-        log.info("The [input] settings changed, so every file is read afresh")
-        draft.forget("events", "files", "rejects")
-        stored, surveys = {}, survey(draft.spark, files, settings, frozenset())
-
+    """Returns whether a table changed."""
+    log.info("Reading %d file%s, %.1f MB", len(files), "s" * (len(files) != 1), sum(f.size for f in files) / 1e6)
+    stored, surveys = _survey(draft, files, settings)
     # Of several copies of one content, the first by name is read.
     journals = list({j.file_id: j for j in reversed(surveys) if isinstance(j, Journal)}.values())[::-1]
     parsed = draft.keep(parse.parse(draft.spark, journals, settings)) if any(j.pieces for j in journals) else None
     outcomes, damaged = collate(journals, parse.notes(parsed) if parsed else [])
     unreadable = [file for file in surveys if isinstance(file, Unreadable)] + damaged
     check_outcomes(outcomes, unreadable, settings.max_rejected, has_known=any(isinstance(f, Known) for f in surveys))
+    new = [Entry.of(outcome, settings_hash(settings)) for outcome in outcomes]
+    refuse_shifted_overlap(new, stored)
     _tell_of_doubts(outcomes, unreadable, settings)
 
-    new = {outcome.journal.file_id: _file_row(outcome, reading) for outcome in outcomes}
-    known = stored | new
-    loaded = _merge(draft, parsed, outcomes, known) if parsed and any(o.events for o in outcomes) else 0
-    read = sum(known[f.file_id]["rows"] for f in surveys if not isinstance(f, Unreadable) and f.file_id in known)
+    entries = [*stored, *new]
+    loaded = _merge(draft, parsed, outcomes, entries) if parsed and any(o.events for o in outcomes) else 0
+    rows = {entry.file_id: entry.rows for entry in entries}
+    read = sum(rows.get(file.file_id, 0) for file in surveys if not isinstance(file, Unreadable))
     rejected = sum(outcome.rejected for outcome in outcomes)
     draft.counts = RowCounts(read, loaded, read - loaded - rejected, rejected)
     log.info("Read %s rows: %s loaded, %s duplicate, %s rejected", *(f"{n:,}" for n in astuple(draft.counts)))
     if new:
-        draft.replace("files", to_frame(draft.spark, list(known.values()), FILES))
+        draft.replace("files", to_frame(draft.spark, list(map(asdict, entries)), FILES))
     return _record_rejects(draft, parsed if rejected else None, files, unreadable) or bool(new)
 
 
-def _must_reload(surveys: Sequence[Survey], stored: dict[str, Row]) -> bool:
-    """Under a corrected time zone, say, a stored file's events would otherwise be there twice."""
-    changed = [file for file in surveys if isinstance(file, Journal) and file.file_id in stored]
-    given = {file.file_id for file in surveys if not isinstance(file, Unreadable)}
-    if changed and (absent := [row["file"] for key, row in stored.items() if key not in given]):
-        raise InputError(
-            f"{changed[0].location} is in the store, but was read with other [input] settings. To read it afresh, "
-            f"give all of the store's files (such as {absent[0]}) or use a new store; to keep it, leave it out"
-        )
-    return bool(changed)
+def check_stored_events(draft: Draft, settings: Input) -> None:
+    """For a run without files."""
+    if not draft.has("events"):
+        raise InputError(f"{draft.location} holds no events yet; name some journal files")
+    _tell_of_other_settings(_stored_files(draft), settings)
+
+
+def _stored_files(draft: Draft) -> list[Entry]:
+    """Collects a row for each file that the store has ever read."""
+    return [Entry(**row) for row in to_rows(draft.read("files"))] if draft.has("files") else []
+
+
+def _survey(draft: Draft, files: Sequence[File], settings: Input) -> tuple[list[Entry], list[Survey]]:
+    """The stored files that stay, and what each given file is."""
+    stored, current = _stored_files(draft), settings_hash(settings)
+    alike = [entry for entry in stored if entry.settings == current]
+    surveys = survey(draft.spark, files, settings, frozenset(entry.file_id for entry in alike))
+    if must_reload(surveys, stored):
+        log.info("The [input] settings changed, so every file is read afresh")
+        draft.forget("events", "files", "rejects")
+        stored, alike, surveys = [], [], survey(draft.spark, files, settings, frozenset())
+    _tell_of_other_settings(stored, settings)
+    return stored, settle_day_order(surveys, [(entry.header, entry.day_first) for entry in alike])
+
+
+def _tell_of_other_settings(stored: Sequence[Entry], settings: Input) -> None:
+    if stored and settings_hash(settings) not in {entry.settings for entry in stored}:
+        log.warning("The stored events were read with other [input] settings; give all their files to read them afresh")
 
 
 def _tell_of_doubts(outcomes: Sequence[Outcome], unreadable: Sequence[Unreadable], settings: Input) -> None:
     if "timezone" not in settings.model_fields_set and any(outcome.lacks_offset for outcome in outcomes):
         log.info("Times without an offset are taken as UTC; input.timezone says otherwise")
+    if orders := [outcome.order for outcome in outcomes if outcome.order]:
+        ends = min(order.first_time for order in orders), max(order.last_time for order in orders)
+        log.info("The new files run from %sZ to %sZ", *np.array(ends, "datetime64[us]").astype("datetime64[s]"))
     problems = [f"Set aside {file.location}: {file.reason}" for file in unreadable]
     problems += [f"Rejected {o.rejected:,} of {o.rows:,} rows, first {o.first_reject}" for o in outcomes if o.rejected]
     for problem in problems[:5]:
@@ -87,26 +96,8 @@ def _tell_of_doubts(outcomes: Sequence[Outcome], unreadable: Sequence[Unreadable
         log.warning("`sparktrails export rejects` lists all that was not read")
 
 
-def _file_row(outcome: Outcome, reading: str) -> Row:
-    return {
-        "file_id": outcome.journal.file_id,
-        "file": outcome.journal.location,
-        "settings": reading,
-        "rows": outcome.rows,
-        "first_time": outcome.order.first_time if outcome.order else 0,
-        "newest_first": bool(outcome.order and outcome.order.newest_first),
-    }
-
-
-def _merge(draft: Draft, parsed: DataFrame, outcomes: Sequence[Outcome], files: dict[str, Row]) -> int:
+def _merge(draft: Draft, parsed: DataFrame, outcomes: Sequence[Outcome], entries: Sequence[Entry]) -> int:
     """Returns the number of events added."""
-    later = {outcome.journal.file_id: outcome.order.later_lines for outcome in outcomes if outcome.order}
-    # A rank that the files decide, and not the order of their arrival.
-    ranked = sorted(files, key=lambda key: (files[key]["first_time"], basename(files[key]["file"]), key))
-    origins = {
-        key: Origin(rank, files[key]["newest_first"], key in later, later.get(key, np.empty(0, dtype=np.int64)))
-        for rank, key in enumerate(ranked)
-    }
     fragments, before, untouched = parse.fragments(parsed), 0, None
     if draft.has("events"):
         stored, days = draft.read("events"), F.broadcast(fragments.select("site", "day").distinct())
@@ -114,7 +105,7 @@ def _merge(draft: Draft, parsed: DataFrame, outcomes: Sequence[Outcome], files: 
         before, untouched = _total(stored), stored.join(days, ["site", "day"], "anti")
     if before + sum(outcome.events for outcome in outcomes) > MAX_EVENTS_PER_DAY:
         _refuse_crowded_days(fragments)
-    merged = merge_days(fragments, origins)
+    merged = merge_days(fragments, origins(entries, outcomes))
     return _total(draft.replace("events", merged.unionByName(untouched) if untouched else merged)) - before
 
 
@@ -135,14 +126,14 @@ def _record_rejects(
     rejects, whole_file = draft.read("rejects"), F.col("line").isNull()
     before = to_dict(rejects.where(whole_file).select("file", "reason")) if draft.has("rejects") else {}
     tried = {file.location for file in files}
-    after = {at: reason for at, reason in before.items() if at not in tried} | {
-        f.location: f.reason for f in unreadable
-    }
+    after = {at: reason for at, reason in before.items() if at not in tried}
+    after |= {file.location: file.reason for file in unreadable}
     if draft.has("rejects") and parsed is None and after == before:
         return False
     set_aside = to_frame(draft.spark, [{"file": at, "reason": reason} for at, reason in after.items()], REJECTS)
     rejects = rejects.where(~whole_file).unionByName(set_aside)
     if parsed:
         rejects = rejects.unionByName(parse.rejects(parsed).join(set_aside.select("file"), "file", "anti"))
-    draft.replace("rejects", rejects)
+    # Each version of a growing file has the bad rows of the one before.
+    draft.replace("rejects", rejects.distinct())
     return True

@@ -6,6 +6,7 @@ from sparktrails.report import gather, render
 from sparktrails.runtime.store import Draft
 
 DOCUMENT = "report.html"
+OUTPUTS = (DOCUMENT,)
 
 
 def depends_on(config: Config, plant: Plant) -> object:

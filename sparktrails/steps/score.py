@@ -20,6 +20,7 @@ from sparktrails.scoring import Graph, each_model, fit_models, mark_reference, s
 log = logging.getLogger(__name__)
 
 DOCUMENT = "model.npz"
+OUTPUTS = ("models", "evidence", "scores", DOCUMENT)
 
 
 def depends_on(config: Config, plant: Plant) -> object:

@@ -23,7 +23,7 @@ from sparktrails.tables import FILES, REJECTS
 log = logging.getLogger(__name__)
 
 # A site's day is one row of the table, and one task must hold it.
-MAX_EVENTS_PER_DAY = 10_000_000
+MAX_EVENTS_PER_DAY = 3_000_000
 
 
 def ingest(draft: Draft, files: Sequence[File], settings: Input) -> bool:

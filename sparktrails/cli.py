@@ -135,5 +135,7 @@ def _export(options: argparse.Namespace) -> None:
 
 def _jars(_: argparse.Namespace) -> None:
     from sparktrails.runtime.jars import delta_jars
+    from sparktrails.runtime.java import find_java
 
+    find_java()
     print(",".join(map(str, delta_jars())))

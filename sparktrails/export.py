@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
 from sparktrails.errors import InputError
+from sparktrails.packing import iso_times
 from sparktrails.runtime.store import Store
 from sparktrails.views import VIEWS
 
@@ -46,8 +47,7 @@ def _as_csv(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 def _cells(column: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(column.type):
-        text = column.cast(pa.timestamp("us")).cast(pa.string())
-        return pc.binary_join_element_wise(pc.binary_replace_slice(text, 10, 11, "T"), "Z", "")
+        return iso_times(column)
     if not pa.types.is_string(column.type):
         return column.cast(pa.string())
     encoded = column.dictionary_encode()

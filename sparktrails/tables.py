@@ -5,7 +5,7 @@ import pyarrow as pa
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 TIMESTAMP = pa.timestamp("us", tz="UTC")
-# Spark copies a list faster if it knows that no element is null.
+# Declared without nulls, so that Spark need not test each element that it copies.
 INTS = pa.list_(pa.field("element", pa.int32(), nullable=False))
 LONGS = pa.list_(pa.field("element", pa.int64(), nullable=False))
 OPTIONAL_LONGS = pa.list_(pa.int64())
@@ -26,7 +26,7 @@ TEXT_COLUMNS = (
     "file_id",
 )
 
-# A row is one site's UTC day, with its events in order. Spark pays for each row, and hardly for its size.
+# A row is one site's UTC day, with its events in order. Spark pays far more for a row than for an element.
 EVENTS = pa.schema(
     [
         ("site", pa.string()),

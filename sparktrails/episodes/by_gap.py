@@ -18,7 +18,7 @@ from sparktrails.config import Episodes
 from sparktrails.episodes.rows import episode_rows
 from sparktrails.episodes.states import StateRule
 from sparktrails.markov.cutting import cut_by_gap
-from sparktrails.packing import SiteDays
+from sparktrails.packing import SiteDays, iso_times
 from sparktrails.runtime.frames import gathered, group_starts, map_each
 from sparktrails.tables import EPISODES
 
@@ -74,16 +74,12 @@ def _count(table: pa.Table, settings: Episodes, rule: StateRule) -> pa.Table | N
     starts, sizes = starts[own], sizes[own]
     site = table["site"].take(np.searchsorted(np.cumsum(days.sizes), chosen[starts], side="right"))
     scope = [site, sources[chosen[starts]].values()] if settings.per == "source" else [site]
+    started = pc.replace_substring(iso_times(pa.array(times[starts])), ".000000", "")
     return episode_rows(
         *(numbers, ids, sizes),
-        episode=pc.binary_join_element_wise(*scope, _written(times[starts]), "/"),
+        episode=pc.binary_join_element_wise(*scope, started, "/"),
         site=site,
         start=times[starts],
         end=times[starts + sizes - 1],
         cut=cut[own],
     )
-
-
-def _written(times: Ints) -> pa.Array:
-    text = pc.replace_substring(pa.array(times, pa.timestamp("us")).cast(pa.string()), ".000000", "")
-    return pc.binary_join_element_wise(pc.binary_replace_slice(text, 10, 11, "T"), "Z", "")

@@ -63,9 +63,8 @@ def undecided_error(date: str) -> str:
 
 def _unit_of(texts: pa.Array) -> TimeUnit | None:
     numbers = texts.filter(pc.match_substring_regex(texts, NUMBER))
-    if 2 * len(numbers) <= len(texts) or 2 * len(numbers.filter(pc.match_substring_regex(numbers, COMPACT))) > len(
-        numbers
-    ):
+    compact_dates = numbers.filter(pc.match_substring_regex(numbers, COMPACT))
+    if 2 * len(numbers) <= len(texts) or 2 * len(compact_dates) > len(numbers):
         return None
     values = np.asarray(as_numbers(numbers).cast(pa.float64()))
     low, middle, high = np.quantile(values, [0.01, 0.5, 0.99], method="nearest")

@@ -63,7 +63,7 @@ def parse_times(values: pa.ChunkedArray, timezone: str, day_first: bool | None, 
 def _read_clock(values: pa.ChunkedArray, day_first: bool | None, unit: TimeUnit | None) -> tuple[Ints, Mask]:
     """Microseconds, and where they are the plant clock's rather than UTC."""
     if not pa.types.is_temporal(values.type) and unit is None:
-        # Arrow reads a column of clean ISO times twenty times as fast as the pattern below, or not at all.
+        # Arrow reads a column of clean ISO times in one cast, or not at all; then the pattern below does.
         values = as_strings(values)
         for iso in (pa.timestamp("ns"), pa.timestamp("ns", tz="UTC")):
             with suppress(pa.ArrowInvalid):

@@ -132,12 +132,8 @@ class Model:
         """The mean over steps of ln(frequency of the next state / its probability after this one)."""
         episodes, totals = batch.episodes, self.totals
         places = places_in(totals.states, batch.states)
-        # One more state, `rest`, is where each episode comes from and returns to.
-        each, rest = np.arange(len(episodes)), np.full(len(episodes), len(places))
-        episode = np.concatenate([each, episodes.episode, each])
-        origin = np.concatenate([rest, episodes.origin, episodes.last])
-        target = np.concatenate([episodes.first, episodes.target, rest])
-        count = np.concatenate([np.ones_like(each), episodes.count, np.ones_like(each)])
+        # One more state is where each episode comes from and returns to.
+        episode, origin, target, count = episodes.closed_walks(rest=len(places))
         starts, ends = np.append(totals.starts, 0)[places], np.append(totals.ends, 0)[places]
         together = np.concatenate([starts[episodes.first], observed, ends[episodes.last]])
         visits = np.append(totals.visits[places], totals.starts.sum())

@@ -25,6 +25,17 @@ class Episodes:
     def distinct_steps(self) -> Ints:
         return np.diff(np.searchsorted(self.episode, np.arange(len(self) + 1)))
 
+    def closed_walks(self, rest: int) -> tuple[Ints, Ints, Ints, Ints]:
+        """Episode, origin, target and count: of a step from `rest` into each episode, of all steps, and of one back."""
+        each = np.arange(len(self))
+        outside, once = np.full_like(each, rest), np.ones_like(each)
+        return (
+            np.concatenate([each, self.episode, each]),
+            np.concatenate([outside, self.origin, self.last]),
+            np.concatenate([self.first, self.target, outside]),
+            np.concatenate([once, self.count, once]),
+        )
+
     def renamed(self, names: Ints) -> "Episodes":
         """With `names[state]` for each state. Names must be in ascending order."""
         return Episodes(

@@ -1,6 +1,7 @@
 """The packed layout: from Arrow rows that each hold many events to flat NumPy columns, and back."""
 
 from sparktrails.packing.alarms import Alarms, combined
+from sparktrails.packing.iso import iso_times
 from sparktrails.packing.lists import MISSING, conform, flat, lengths, listed
 from sparktrails.packing.site_days import Columns, SiteDays, pack
 from sparktrails.packing.text import Text
@@ -14,6 +15,7 @@ __all__ = [
     "combined",
     "conform",
     "flat",
+    "iso_times",
     "lengths",
     "listed",
     "pack",

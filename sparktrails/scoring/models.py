@@ -55,13 +55,10 @@ def each_model(models: DataFrame) -> Iterator[tuple[Row, bytes]]:
 
 def _pool(table: pa.Table) -> pa.Table:
     batch, sites = to_batch(table), Text.of(table["site"])
-    episodes, ids = batch.episodes, np.append(batch.states, MISSING)
-    rest, ones = np.full(len(episodes), len(ids) - 1), np.ones(len(episodes), dtype=np.int64)
-    site = np.concatenate([sites.ids, sites.ids[episodes.episode], sites.ids])
-    origin = np.concatenate([rest, episodes.origin, episodes.last])
-    target = np.concatenate([episodes.first, episodes.target, rest])
-    rows, row = densify(site * np.int64(len(ids)) + origin, len(sites.names) * len(ids))
-    row, target, count = _add_up(row, target, np.concatenate([ones, episodes.count, ones]), len(ids))
+    ids = np.append(batch.states, MISSING)
+    episode, origin, target, count = batch.episodes.closed_walks(rest=len(batch.states))
+    rows, row = densify(sites.ids[episode] * np.int64(len(ids)) + origin, len(sites.names) * len(ids))
+    row, target, count = _add_up(row, target, count, len(ids))
     site, origin = np.divmod(rows[row], len(ids))
     sizes = np.bincount(site)
     steps = {"from_state": ids[origin], "to_state": ids[target], "count": count}

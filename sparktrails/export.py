@@ -22,11 +22,12 @@ MOST_BYTES_ALONE = 32 << 20
 
 TABLES = VIEWS | {"marks": (marked_episodes, ("marks", "episodes"))}
 # A row of these becomes many, each with its own texts.
-_GROWTH = {"transitions": 4, "episode_evidence": 4}
+_GROWTH = {"transitions": 4, "episode_evidence": 4, "alarm_history": 4}
 _ROWS_AT_ONCE = 100_000
 _EVENTS_READ_AT_ONCE = 5_000_000
-# A store of format 1 has no priorities until its next run.
-_MAY_BE_ABSENT = {"marks", "priorities"}
+# A store of format 1 lacks some of these until its next run.
+_NEWER_THAN_THEIR_TABLES = {"console_load", "monthly_load", "alarm_history"}
+_MAY_BE_ABSENT = {"marks", "priorities", "episode_families"}
 
 
 def read_table(spark: SparkSession, store: str, name: str) -> DataFrame:
@@ -60,12 +61,12 @@ def check_table_name(name: str) -> None:
 def _needs(tables: Store, name: str) -> tuple[str, ...]:
     check_table_name(name)
     needs = TABLES[name][1]
-    if not all(map(tables.existing().has, {*needs} - _MAY_BE_ABSENT)):
-        why = (
-            "the config names none"
-            if name == "outages" and tables.has("filters")
-            else "its runs stopped at an earlier step"
-        )
+    if not all(map(tables.existing().has, {*needs, *["advice"] * (name in _NEWER_THAN_THEIR_TABLES)} - _MAY_BE_ABSENT)):
+        why = "its runs stopped at an earlier step"
+        if name == "outages" and tables.has("filters"):
+            why = "the config names none"
+        elif tables.has("scores"):
+            why = "its last run was of an earlier release; the next one makes them"
         raise InputError(f"{tables.location} has no {name} yet, since {why}")
     return needs
 

@@ -17,6 +17,7 @@ from sparktrails.arrays import Ints, in_equal_runs, owners
 from sparktrails.config import Config
 from sparktrails.errors import InputError
 from sparktrails.frames.workspace import Workspace
+from sparktrails.incidents.known import Known
 from sparktrails.markov import saving
 from sparktrails.markov.anomaly import Model
 from sparktrails.markov.precedents import RECENT, Past
@@ -38,6 +39,7 @@ _SOURCES = {
     "states": ["site", "state", "name"],
     "explanations": ["site", "episode", "start", "anomalous", *BATCH_COLUMNS],
     "filters": FILTERS.names,
+    "incident_models": ["site", "model"],
 }
 _PARTS_AT_ONCE = 256
 
@@ -83,16 +85,20 @@ def gather_sites(store: Workspace) -> Iterator[tuple[str, Mapping[str, Any]]]:
             yield site, _arrays(*(pa.Table.from_batches(rows[site,], schema) for rows, schema in found))
 
 
-def _arrays(parts: pa.Table, names: pa.Table, explained: pa.Table, routines: pa.Table) -> dict[str, Any]:
+def _arrays(
+    parts: pa.Table, names: pa.Table, explained: pa.Table, routines: pa.Table, known: pa.Table
+) -> dict[str, Any]:
     arrays, names = joined(parts), names.sort_by("state")
-    known = names["name"].take(np.searchsorted(np.asarray(names["state"]), arrays["model.totals.states"]))
+    state_names = names["name"].take(np.searchsorted(np.asarray(names["state"]), arrays["model.totals.states"]))
     anomalies = explained.filter(explained["anomalous"]).sort_by([("start", "descending"), ("episode", "descending")])
     anomalies = anomalies[:RECENT].sort_by("episode")
-    more: dict[str, Any] = {"anomalies": to_past(anomalies, to_batch(anomalies)), "names": as_objects(known)}
+    more: dict[str, Any] = {"anomalies": to_past(anomalies, to_batch(anomalies)), "names": as_objects(state_names)}
     for method in sorted(set(routines["method"].to_pylist())):
         more[f"routines.{method}"] = Routine.of_rows(routines.filter(pc.field("method") == method))
     for name, value in more.items():
         arrays |= saving.to_arrays(value, name)
+    for model in known["model"].to_pylist():
+        arrays |= saving.from_bytes(model)
     return arrays
 
 
@@ -145,6 +151,11 @@ class ModelFile:
 
     def site(self, name: str) -> Site:
         return self._read(Site, name)
+
+    def known(self, site: str) -> Known | None:
+        """A file of format 1 has none."""
+        has_any = f"{self.sites.index(site)}/incidents.alert_bar" in self._arrays
+        return self._read(Known, site, "incidents.") if has_any else None
 
     def routines(self, site: str) -> pa.Table:
         """As rows of `filters`. A site with too short a history has none."""

@@ -31,7 +31,11 @@ def load_plant(config: Config) -> Plant:
     files, settings = config.plant, config.input
     graphs = ({"topology": files.topology} if files.topology else {}) | config.hypotheses.graphs
     return Plant(
-        Units(_read_units(files.units, settings) if files.units else {}, files.unit_pattern),
+        Units(
+            _read_pairs(files.units, settings, "source", "unit"),
+            files.unit_pattern,
+            _read_pairs(files.consoles, settings, "unit", "console"),
+        ),
         {name: read_edges(path, settings.encoding) for name, path in graphs.items()},
         _read_outages(files.outages, settings) if files.outages else None,
         _read_code_groups(files.code_groups, settings) if files.code_groups else {},
@@ -39,9 +43,11 @@ def load_plant(config: Config) -> Plant:
     )
 
 
-def _read_units(path: str, settings: Input) -> dict[str, str]:
-    with side_table(path, settings.encoding, ["source", "unit"]) as table:
-        return _mapping(table, table.text("source"), "unit")
+def _read_pairs(path: str | None, settings: Input, key: str, value: str) -> dict[str, str]:
+    if path is None:
+        return {}
+    with side_table(path, settings.encoding, [key, value]) as table:
+        return _mapping(table, table.text(key), value)
 
 
 def _read_code_groups(path: str, settings: Input) -> dict[str, str]:

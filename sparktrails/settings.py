@@ -7,9 +7,10 @@ from sparktrails.packing import Units
 
 
 def as_plain(config: Config, units: Units) -> dict[str, Any]:
-    return {"config": config.model_dump(mode="json", by_alias=True, exclude_unset=True), "units": dict(units.lookup)}
+    plain = config.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    return {"config": plain, "units": dict(units.lookup), "consoles": dict(units.consoles)}
 
 
 def from_plain(plain: dict[str, Any]) -> tuple[Config, Units]:
     config = Config.model_validate(plain["config"])
-    return config, Units(plain["units"], config.plant.unit_pattern)
+    return config, Units(plain["units"], config.plant.unit_pattern, plain.get("consoles", {}))

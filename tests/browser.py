@@ -23,13 +23,17 @@ def chromium():
 class Reader:
     """`troubles` has each console message, uncaught error, dialog, and request for anything but the page."""
 
-    def __init__(self, browser, path, address="", **options):
+    def __init__(self, browser, path, address="", now="2000-01-01", **options):
+        """By the browser's clock, which stands at `now`, no test's data is old."""
         # Far from the plant, so that a time in the browser's own zone would show.
         settings = {"viewport": {"width": 1280, "height": 900}, "timezone_id": "Pacific/Chatham"} | options
         self.page, self.troubles, uri = browser.new_page(**settings), [], Path(path).as_uri()
         for event in ("console", "pageerror", "dialog"):
             self.page.on(event, lambda trouble: self.troubles.append(str(trouble)))
         self.page.on("request", lambda request: request.url.startswith(uri) or self.troubles.append(request.url))
+        self.page.set_default_timeout(15_000)
+        if settings.get("java_script_enabled", True):
+            self.page.clock.set_fixed_time(now)
         self.page.goto(uri + address)
         if settings.get("java_script_enabled", True):
             self.settle()
@@ -39,6 +43,18 @@ class Reader:
 
     def click(self, selector):
         self.page.locator(selector).first.click()
+        self.settle()
+
+    def open(self, view):
+        self.click(f"nav [data-view={view}]")
+        return self
+
+    def back(self):
+        self.page.go_back()
+        self.settle()
+
+    def type(self, selector, text):
+        self.page.fill(selector, text)
         self.settle()
 
     def choose(self, selector, label):
@@ -66,4 +82,5 @@ class Reader:
     def download(self, name):
         with self.page.expect_download() as download:
             self.page.click(f"[data-name={name}] >> text=Download CSV")
+        self.downloaded = download.value.suggested_filename
         return list(csv.DictReader(io.StringIO(download.value.path().read_bytes().decode("utf-8-sig"), newline="")))

@@ -96,8 +96,8 @@ def test_the_command_needs_no_java_and_its_page_offers_no_command_for_a_store(tm
     with chromium() as browser:
         reader = Reader(browser, tmp_path / "page.html")
         reader.click("#headline a")
-        assert reader.text(".facts").startswith(f"First alarm D | LO Alarms {len(FAULT_PATH)} ")
-        text = reader.page.text_content("#episode")
+        assert f"Different alarms {len({*FAULT_PATH})} " in reader.text(".facts")
+        text = reader.page.text_content("#incident")
         assert ("A mark needs a store" in text, "sparktrails mark" in text) == (True, False)
         assert reader.troubles == []
 

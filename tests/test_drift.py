@@ -86,7 +86,7 @@ def test_the_run_its_record_and_the_report_say_so_until_it_is_over_or_refitted(p
         for text in (log, move["message"], reader.text("#headline")):
             for words in (finding, "18 of those began with NEW | HI", "If they show a fault, mend it", "refit"):
                 assert words in text
-        assert reader.text("#headline.unsure").startswith("Nothing was flagged in the last 24 hours of data, but far")
+        assert reader.text("#headline.unsure").startswith("No alert in the last 24 hours of data, but far")
         reader.click("#headline .moved a")
         assert reader.text("#heatmap .answer").startswith(f"{count} of 103 episodes are anomalous")
 

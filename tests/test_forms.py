@@ -309,7 +309,7 @@ def test_init_guesses_a_leading_year(saved):
 
 def test_init_tells_a_fleet_from_a_plant_and_from_test_runs(tmp_path, saved):
     simulate_fleet(tmp_path / "pv", [PvPlant("pv", 4, 0, 0.1, 0.1, 0)], seed=1, days=10)
-    simulate_plant(tmp_path / "plant", seed=1)
+    simulate_plant(tmp_path / "plant", seed=1, days=10)
     fleet, plant = (proposed(tmp_path / name / "alarms.csv")[0] for name in ("pv", "plant"))
     assert (fleet["episodes"]["per"], fleet["transitions"]["states"]) == ("source", "code")
     assert (plant["episodes"]["per"], plant["transitions"]["states"]) == ("site", "alarm")

@@ -38,9 +38,11 @@ def night(product):
 
 def test_wild_years_move_nothing(product, night):
     def ends(told, reader):
-        parts = (".subtitle", "#headline small", "#completeness .answer", "#heatmap thead", "#load .answer", "#period")
+        parts = {"incidents": "#headline .week", "unusual": "#heatmap thead", "load": "#load .answer"}
+        texts = [reader.open(view).text(part) for view, part in parts.items()] + reader.tips("#load rect")
+        texts += map(reader.open("completeness").text, (".subtitle", "#period", "#completeness .answer"))
         return (
-            [told["latest_event"], told["sites_behind"], *map(reader.text, parts), reader.tips("#load rect")],
+            [told["latest_event"], told["sites_behind"], *texts],
             product.export("coverage", "site", "first_day", "last_day", "last_row", "days_behind", "days_without_data"),
         )
 
@@ -59,26 +61,26 @@ def test_wild_years_move_nothing(product, night):
     log, told, reader = night("wild.csv", rows)
     assert ends(told, reader)[0] == shown
     assert ends(told, reader)[1] == [*coverage, ("typo", "", "", "", "", "")]
-    assert "2024-01-30 03:10, north" in reader.text("#headline.alert")
+    assert "2024-01-30 03:10, north" in reader.open("incidents").text("#headline.alert")
     assert "no data for the last days at 1 site, such as 'south' after 2024-01-26" in log
     assert (told["lone_row_count"], len(product.export("events"))) == (5, len(fleet) + 5)
     assert [(row["site"], row["time"], row["line"]) for row in told["lone_rows"]] == [
         (site, f"{year}-02-02T23:30:00Z", 6 - place) for place, (site, year) in enumerate(wild)
     ]
     assert "5 rows far from all others, such as at 2026-02-03 00:30" in reader.text("#headline")
-    assert [(row["Site"], row["Time"]) for row in reader.table("lone-rows")] == [
+    assert [(row["Site"], row["Time"]) for row in reader.open("completeness").table("lone-rows")] == [
         (site, f"{year}-02-03 00:30:00") for site, year in wild
     ]
 
     page = product.folder / "lone.html"
     options = reader.text("#completeness code").split()[4:-2]
     assert product.call("report", *options, "--output", str(page)).code == 0
-    lone = Reader(reader.page.context.browser, page)
+    lone = Reader(reader.page.context.browser, page, "#unusual")
     assert ([row["Began"][:19] for row in lone.table("episodes")], lone.troubles) == (["2026-02-03 00:30:00"], [])
 
 
 def test_a_few_rows_after_a_silence_never_make_the_headline_calm(night):
-    assert "Nothing anomalous" in night("usual.csv", normal(range(29)))[2].text("#headline.calm")
+    assert "No alert in the last 24 hours" in night("usual.csv", normal(range(29)))[2].text("#headline.calm")
 
     _, told, reader = night("restart.csv", burst(datetime.fromisoformat("2024-06-01 03:00"), TRIP, "Critical"))
     assert told["lone_row_count"] == len(TRIP)

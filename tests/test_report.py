@@ -97,28 +97,39 @@ def read(browser, folder):
         reader.page.close()
 
 
-def test_from_the_headline_to_the_rows_in_one_click(read, scores):
+def test_from_the_headline_to_the_incident_and_its_rows(read, scores):
     reader = read()
     last = JOURNAL[-1]["time"]
     since = last.replace(minute=0, second=0) - timedelta(hours=23)
     recent = [row for row in scores if row["start"] >= since]
     assert f"up to {local(last, '%Y-%m-%d %H:%M')}" in reader.text(".subtitle")
-    assert reader.text("#headline").startswith(f"{sum(row['anomalous'] for row in recent)} anomalous episode")
+    assert reader.text("#headline").startswith(f"1 alert in the last 24 hours of data. {local(FAULT_START, '%F %R')}")
+    anomalous = sum(row["anomalous"] for row in recent)
+    assert f"{anomalous} anomalous episode" in reader.text("#headline")
     assert f"{len(recent)} episodes since {local(since, '%Y-%m-%d %H:%M')}" in reader.text("#headline")
     assert f"No data from {ODD_SITE} in that time" in reader.text("#headline")
 
     reader.click("#headline a")
-    assert reader.text(".facts") == "First alarm D | LO Alarms 12 Lasted 2.8 min Score " + f"{scores[0]['score']:,.1f}"
+    assert [(row["Source"], row["Unit"]) for row in reader.table("incident-alarms")] == [
+        (source, UNITS[source]) for source in dict.fromkeys(FAULT_PATH)
+    ]
+    assert "No earlier incident is like it" in reader.text("#incident")
+    reader.click(f"#incident >> text={FAULT_ID}")
+    assert (
+        reader.text("#episode .facts")
+        == f"First alarm D | LO {MARKUP} Alarms 12 Lasted 2.8 min Score {scores[0]['score']:,.1f}"
+    )
     assert reader.page.evaluate("document.activeElement.id") == "episode"
     reader.click("#episode-rows >> text=Returns and other rows (1)")
     near = [row for row in JOURNAL if row["site"] == "north" and abs(row["time"] - FAULT_START) < timedelta(minutes=7)]
-    rows = reader.download("rows")
-    assert [(row["Time"], row["Source"], row["Unit"], int(row["Line"])) for row in rows] == [
+    rows = sorted(reader.download("rows"), key=lambda row: int(row["Line"]))
+    assert [(row["Time (Europe/Berlin)"], row["Source"], row["Unit"], int(row["Line"])) for row in rows] == [
         (local(row["time"]), row["source"], UNITS.get(row["source"], ""), JOURNAL.index(row) + 2) for row in near
     ]
     assert {row["Message"] for row in rows} == {MARKUP, f"'{FORMULA}"}
     shown = reader.table("rows")
     assert (shown[0]["Role"], shown[1]["Source"], shown[1]["Message"]) == ("First alarm", MARKUP, FORMULA)
+    reader.click("[data-name=rows] >> text=Show more")
     assert reader.page.locator("[data-name=rows] .dimmed td:nth-last-child(2)").all_inner_texts() == [
         "Filtered: a status message (status)",
         "Return to normal",
@@ -129,19 +140,19 @@ def test_from_the_headline_to_the_rows_in_one_click(read, scores):
     )
 
 
-def test_an_anomaly_that_ran_into_the_last_24_hours_is_in_the_headline(read, folder, store):
+def test_an_incident_that_ran_into_the_last_24_hours_is_in_the_headline(read, folder, store):
     findings = gather(store, *stored_settings(store), Selection(("north",)), replace(NIGHTLY, detailed=1))
     # The fault begins 90 s before a full hour, and lasts 165 s.
-    for seconds, is_told in {60: True, 600: False}.items():
+    for seconds, is_told in {30: True, 600: False}.items():
         end = round((FAULT_START + timedelta(1, seconds)).timestamp()) * 10**6
         (folder / "later.html").write_bytes(render(replace(findings, scope=replace(findings.scope, end=end))))
         reader = read(name="later.html", java_script_enabled=False)
-        assert reader.text("#headline").startswith("1 anomalous episode" if is_told else "Nothing anomalous")
-        assert (f"{local(FAULT_START, '%F %R')}: Never in normal episodes" in reader.text("#headline")) == is_told
+        assert reader.text("#headline").startswith("1 alert" if is_told else "No alert")
+        assert local(FAULT_START, "%F %R") in reader.text("#headline .last-night" if is_told else "#headline ul.week")
 
 
 def test_a_column_of_words_and_empty_cells_sorts_both_ways(read):
-    reader = read(NORTH)
+    reader = read(NORTH).open("load")
     verdicts = [row["Verdict"] for row in reader.table("load")]
     assert "" in verdicts
     for descending in (False, True):
@@ -150,7 +161,7 @@ def test_a_column_of_words_and_empty_cells_sorts_both_ways(read):
 
 
 def test_silent_sites_missing_days_and_rejected_rows_are_plain_to_see(read):
-    reader = read()
+    reader = read("#completeness")
     days = {
         site: {local(row["time"], "%F") for row in JOURNAL if row["site"] == site}
         for site in ("north", "south", ODD_SITE)
@@ -158,28 +169,31 @@ def test_silent_sites_missing_days_and_rejected_rows_are_plain_to_see(read):
     missing = {site: len(days["north"] - found) for site, found in days.items()}
     gaps = sum(missing.values())
     assert reader.text("#completeness .answer").startswith(
-        f"Gaps 1 of 3 sites silent for the last 24 hours; {gaps} site-days without data; 1 row rejected."
+        f"Gaps 1 of 3 sites silent, for up to 26 days; {gaps} site-days without data; 1 row rejected."
     )
     sites = reader.table("sites")
     assert {row["Site"]: int(row["Days without data"]) for row in sites} == missing
-    assert sites[0]["Last row"] == local(max(row["time"] for row in JOURNAL if row["site"] == ODD_SITE)) + " silent"
+    assert (
+        sites[0]["Last row"]
+        == local(max(row["time"] for row in JOURNAL if row["site"] == ODD_SITE)) + " silent for 26 days"
+    )
+    assert [row["Which"] for row in sites] == ["2024-03-10 to 2024-04-03", "2024-03-05", ""]
     assert "south\nTue 2024-03-05: no data" in reader.tips("#completeness td.gap")
     reader.click("text=What could not be read")
     (reject,) = reader.table("rejects")
     assert (int(reject["Line"]), "'soon' is not a time" in reject["Reason"]) == (len(JOURNAL) + 2, True)
 
-    reader.choose("#site", ODD_SITE)
+    reader.open("unusual").choose("#site", ODD_SITE)
     assert "None can be flagged: that takes 99 normal ones, and there are 9." in reader.text("#heatmap")
     assert "Too few normal episodes to judge it" in reader.text("[data-name=episodes]")
     assert "Nothing stands out" not in {row["Why"] for row in reader.download("episodes")}
     reader.choose("#period", "Last 7 days")
-    for section in ("#heatmap", "#load", "#filter"):
-        assert "There is no data for this period" in reader.text(section)
-    assert "lists no episode" in reader.text("#episode")
+    for name in ("incidents", "unusual", "load", "floods", "filter"):
+        assert "There is no data for this period" in reader.open(name).text(f"#{name}")
 
 
 def test_the_heatmap_has_each_units_episodes_and_its_cells_lead_to_them(read, scores):
-    reader = read(NORTH)
+    reader = read(NORTH).open("unusual")
     own = [row for row in scores if row["site"] == "north"]
     cells = {}
     for row in own:
@@ -203,13 +217,12 @@ def test_the_heatmap_has_each_units_episodes_and_its_cells_lead_to_them(read, sc
     ]
     reader.click("[data-name=episodes] td a")
     assert cells["Feed\nSun 2024-03-31"][0]["episode"] in reader.text("#episode .answer")
-    reader.page.go_back()
-    reader.page.wait_for_selector(f"#episode .answer:has-text('{FAULT_ID}')")
+    reader.back()
 
     reader.click("#ranking >> text=Show all")
-    reader.page.fill("#search", "ONERROR never")
+    reader.type("#search", "hyperlink")
     assert [row["Began"] for row in reader.table("episodes")] == [f"{local(FAULT_START)} anomalous"]
-    reader.page.fill("#search", "")
+    reader.type("#search", "")
     reader.click("[data-name=episodes] th >> text=Alarms")
     assert [int(row["Alarms"]) for row in reader.table("episodes")] == sorted(
         (row["events"] for row in own), reverse=True
@@ -217,23 +230,25 @@ def test_the_heatmap_has_each_units_episodes_and_its_cells_lead_to_them(read, sc
 
 
 def test_the_keyboard_reaches_last_nights_episode(read):
-    reader = read()
+    reader = read("#unusual")
     reader.choose("#period", "Last 2 days")
     reader.page.focus("#heatmap td[tabindex='0']")
     for key in ("ArrowDown", "End", "ArrowUp", "Home", *["ArrowRight"] * 25):
         reader.page.keyboard.press(key)
     assert reader.text("#tooltip").startswith("north Wed 2024-04-03, 01:00 to 02:00 1 episode, 1 anomalous")
     reader.page.keyboard.press("Enter")
+    reader.settle()
     for _ in range(20):
         reader.page.keyboard.press("Tab")
         if reader.text(":focus") == local(FAULT_START):
             break
     reader.page.keyboard.press("Enter")
+    reader.settle()
     assert FAULT_ID in reader.text("#episode:focus .answer")
 
 
 def test_the_networks_and_matrices_have_the_episodes_steps_and_the_normal_ones(read):
-    reader = read(NORTH)
+    reader = read(f"#episode={FAULT_ID}")
     sides = Counter(pairwise(FAULT_PATH)), steps_of(NORMAL)
     layouts = []
     for number, steps in enumerate(sides):
@@ -284,7 +299,7 @@ def test_a_normal_episode_is_compared_with_the_others_and_not_with_itself(read):
 
 
 def test_the_evidence_is_the_stored_one_at_each_k(read, store, scores):
-    reader = read()
+    reader = read("#hypotheses")
     assert "better than chance at 3 of 3 sites" in reader.text("#hypotheses .answer")
     reader.click("[data-name=beliefs] >> text=north")
     assert reader.text("#hypotheses .answer").startswith("Yes The plant's connections explain")
@@ -302,6 +317,8 @@ def test_the_evidence_is_the_stored_one_at_each_k(read, store, scores):
             for row in reader.download("hypotheses")
         ] == [(row["hypothesis"], row["log_bayes_factor"], row["reading"], row["qap_correlation"]) for row in expected]
 
+    reader = read(f"#episode={FAULT_ID}")
+
     def at_100(name):
         (tip,) = reader.tips(f"#episode-evidence [data-tip^='{name}'][data-tip*='k = 100']")
         return pytest.approx(float(tip.rpartition(" ")[2].replace("\N{MINUS SIGN}", "-")), abs=0.51)
@@ -313,14 +330,17 @@ def test_the_evidence_is_the_stored_one_at_each_k(read, store, scores):
 
 
 def test_load_and_filter_follow_the_site_and_the_period(read):
-    reader = read(NORTH)
+    reader = read(NORTH).open("actors")
     own = [row for row in ALARMS if row["site"] == "north"]
     ((source, code), most), *_ = Counter((row["source"], row["code"]) for row in own).most_common()
     worst = reader.download("bad-actors")[0]
     assert (worst["Source"], worst["Code"], int(worst["Alarms"])) == (source, code, most)
-    assert "1 of 2 outages lost every alarm" in reader.text("#filter .answer")
-    assert [(row["Began"], row["Source"]) for row in reader.table("lost-outages")] == [("2024-03-11 08:30", "P")]
-    removed = sum(row["code"] == "ON" and local(row["time"]) >= "2024-03-04" for row in own)
+    assert "1 of 2 outages lost every alarm" in reader.open("filter").text("#filter .answer")
+    assert [(row["Began"], row["Source"], row["Their codes"]) for row in reader.table("lost-outages")] == [
+        ("2024-03-11 08:30", "P", "ON")
+    ]
+    assert reader.text("#filter .setting") == '[relevancy] keep_codes = ["ON"]'
+    removed = sum(row["code"] == "ON" for row in own)
     assert [(row["Code"], row["Removed"], row["Busiest source"]) for row in reader.table("removed-codes")] == [
         ("ON", str(removed), "P")
     ]
@@ -328,14 +348,17 @@ def test_load_and_filter_follow_the_site_and_the_period(read):
     reader.page.fill("#from", "2024-04-03")
     reader.settle()
     today = [row for row in own if local(row["time"]) >= "2024-04-03"]
-    measures = {row["Measure"]: row for row in reader.download("load")}
+    measures = {row["Measure"]: row for row in reader.open("load").download("load")}
     assert float(measures["Alarms in 10 min, on average"]["Here"]) == len(today) / 144
     assert [measures["Most alarms in any 10 min"][name] for name in ("Here", "Guidance", "Verdict")] == [
         "13",
         "up to 10",
         "above",
     ]
-    assert [(row["When"], row["New floods"]) for row in reader.table("floods")] == [("2024-04-03", "1")]
+    assert [(row["Began"], row["Alarms"]) for row in reader.open("floods").table("floods")] == [
+        (local(FAULT_START), "13")
+    ]
+    assert "so they are of 2024-04-01 to 2024-04-03" in reader.open("filter").text("#filter")
     assert [(row["The journal's rows"], int(row["Rows"])) for row in reader.table("journal-rows")] == [
         ("Kept: relevant alarms", len(today) - 2),
         ("Removed: a status message (status)", 2),
@@ -345,7 +368,7 @@ def test_load_and_filter_follow_the_site_and_the_period(read):
 
 
 def test_the_subgroup_search_finds_the_night_shift_and_adds_only_that_to_the_report(read, folder, spark):
-    before = read()
+    before = read("#subgroups")
     assert "No search has been run" in before.text("#subgroups")
     found = list(
         csv.DictReader(
@@ -362,15 +385,22 @@ def test_the_subgroup_search_finds_the_night_shift_and_adds_only_that_to_the_rep
         *(str(len(nights)), "0.005"),
     ]
 
-    reader = read(name="store/report.html")
+    reader = read("#subgroups", name="store/report.html")
     assert "most of all the episodes in the shift 22:00-06:00 at south" in reader.text("#subgroups .answer")
     assert (
         f"up to {local(max(slow_episodes(site)[-1][0]['time'] for site in ('north', 'south')), '%F %R')}"
         in reader.text("#subgroups")
     )
-    assert reader.table("subgroups")[0]["Episodes"].startswith(f"{len(nights)} on ")
-    for part in ("header", "#unusual", "#episode", "#load", "#filter"):
-        assert reader.text(part) == before.text(part)
+    assert reader.table("subgroups")[0]["Episodes with steps"].startswith(f"{len(nights)} on ")
+    assert "An episode of one alarm has no step" in reader.text("#subgroups")
+    reader.click("[data-name=subgroups] td a")
+    assert sorted(row["Began (Europe/Berlin)"] for row in reader.download("episodes")) == [
+        local(episode[0]["time"]) for episode in nights
+    ]
+    reader.back()
+    for name in ("incidents", "unusual", "load", "filter"):
+        assert reader.open(name).text(f"#{name}") == before.open(name).text(f"#{name}")
+    reader.open("subgroups")
     for site, words in {"north": "Nowhere in particular", ODD_SITE: "too few"}.items():
         reader.choose("#site", site)
         assert words in reader.text("#subgroups")
@@ -391,9 +421,10 @@ def test_a_page_within_tight_limits_says_what_it_lacks_and_its_commands_render_t
         smaller := render(replace(findings, limits=replace(limits, size=len(page) - 1)))
     )
     assert len(smaller) < len(page)
-    assert "Its rows and its network are left out" in read(name="tighter.html").text("#episode")
+    assert "Its rows and its network are left out" in read(f"#episode={FAULT_ID}", "tighter.html").text("#episode")
 
-    reader = read(NORTH, name="tight.html")
+    reader = read(NORTH, name="tight.html").open("unusual")
+    reader.click("#left-out summary")
     chosen = [row for row in scores if row["site"] != "south" and local(row["start"]) >= "2024-03-02"]
     listed = {
         row["episode"] for row in chosen[:30] + [row for row in chosen if local(row["start"]) >= "2024-03-28"][:5]
@@ -401,11 +432,10 @@ def test_a_page_within_tight_limits_says_what_it_lacks_and_its_commands_render_t
     assert f"It lists {len(listed)} of {len(chosen)} episodes" in reader.text("#omissions")
     assert "the rows and networks of 3." in reader.text("#omissions")
     assert reader.page.locator("#heatmap tbody th").all_inner_texts()[1:] == ["All others"]
+    reader.click("[data-name=episodes] td a")
     assert "marked maintenance" in reader.text("#episode .answer")
     assert f"Note: {MARKUP}" in reader.text("#episode-summary")
-    assert "This file has 4 of these 14 rows, with only the first 4 of the episode's 12 alarms" in reader.text(
-        "#episode-rows"
-    )
+    assert "This file has 8 of these 14 rows, with 8 of the episode's 12 alarms" in reader.text("#episode-rows")
 
     def follow(selector):
         _, *words = shlex.split(reader.page.text_content(f"{selector} code"))
@@ -423,9 +453,11 @@ def test_a_page_within_tight_limits_says_what_it_lacks_and_its_commands_render_t
 
     reader.choose("#site", ODD_SITE)
     full = follow("#full-command")
+    full.click("#left-out summary")
     assert "It lists all 8 episodes, and has the rows and networks of 8." in full.text("#omissions")
     assert full.text("#headline").startswith("No data for the last 24 hours.")
-    full.page.fill("#episode-mark input", "-it's; `fine`")
+    full.open("unusual").click("[data-name=episodes] td a")
+    full.page.fill("#episode-note", "-it's; `fine`")
     assert shlex.split(full.page.text_content("#episode-mark code"))[1:] == [
         *("mark", "--as", "real", "--store", "DIR", f"--site={ODD_SITE}", "--note=-it's; `fine`", "--"),
         next(row["episode"] for row in chosen if row["site"] == ODD_SITE),
@@ -439,9 +471,9 @@ def test_old_days_are_kept_by_the_month(read, folder, store, monkeypatch):
     (folder / "months.html").write_bytes(render(gather(store, *stored_settings(store), limits=limits)))
     by_month, by_day = read("#from=2024-03-10&to=2024-03-12", name="months.html"), read("#to=2024-03-31")
     assert [by_month.page.input_value(end) for end in ("#from", "#to")] == ["2024-03-01", "2024-03-31"]
-    assert "Before 2024-04-01, all figures are by the month" in by_month.text("#omissions")
-    for section in ("#completeness", "#unusual", "#load", "#filter"):
-        assert by_month.text(f"{section} .answer") == by_day.text(f"{section} .answer")
+    assert "Before 2024-04-01, all figures are by the month" in by_month.page.text_content("#omissions")
+    for name in ("completeness", "unusual", "load", "filter"):
+        assert by_month.open(name).text(f"#{name} .answer") == by_day.open(name).text(f"#{name} .answer")
 
 
 def test_batches_that_overlap_keep_their_own_rows_and_a_store_without_episodes_says_why(read, product):
@@ -457,20 +489,20 @@ def test_batches_that_overlap_keep_their_own_rows_and_a_store_without_episodes_s
     assert [(row["Source"], row["Unit"]) for row in reader.table("rows")] == [
         (row["source"], "P") for row in rows[1::2]
     ]
-    assert sorted(reader.page.locator("#heatmap tbody th").all_inner_texts()) == ["K", "P"]
-    assert reader.table("priorities") == [{"Priority": "high", "Alarms": "10", "Share": "100%"}]
     assert "States are codes here" in reader.text("#episode-network")
-    assert "It removed none of 10 alarms" in reader.text("#filter")
+    assert sorted(reader.open("unusual").page.locator("#heatmap tbody th").all_inner_texts()) == ["K", "P"]
+    assert reader.open("load").table("priorities") == [{"Priority": "high", "Alarms": "10", "Share": "100%"}]
+    assert "It removed none of 10 alarms" in reader.open("filter").text("#filter")
 
     product.run(config=config + "relevancy.status_codes = ['E0', 'E1', 'E2', 'E3']")
     reader = read(name=product.folder / "store" / "report.html")
+    assert "no row is a relevant alarm" in reader.text("#headline")
     reasons = {
-        "#headline": "no row is a relevant alarm",
         "#unusual": "No relevant alarm began an episode",
         "#hypotheses": "no normal episodes",
         "#filter": "no outages are configured",
     }
-    assert all(why in reader.text(part) for part, why in reasons.items())
+    assert all(why in reader.open(part[1:]).text(part) for part, why in reasons.items())
 
 
 def test_only_alarms_make_the_load_and_it_is_averaged_over_the_time_that_has_data(read, product):
@@ -485,14 +517,14 @@ def test_only_alarms_make_the_load_and_it_is_averaged_over_the_time_that_has_dat
         rows += [alarm(start + 599, "T0", kind, priority="High", sort=kind, end=None) for kind in kinds]
     rules = "".join(f"[[input.not_alarms]]\ncolumn = 'sort'\nvalues = ['{k}']\nreason = '{k}'\n" for k in kinds)
     product.run(product.write("a.csv", as_csv(rows)), config=f"relevancy.methods = []\n{rules}")
-    reader = read(name=product.folder / "store" / "report.html")
+    reader = read("#load", product.folder / "store" / "report.html")
     for first in ("2024-01-01", "2024-01-03"):
         reader.page.fill("#from", first)
         reader.settle()
-        measures = {row["Measure"]: float(row["Here"]) for row in reader.download("load")}
+        measures = {row["Measure"]: float(row["Here"] or "nan") for row in reader.download("load")}
         assert measures["Alarms in 10 min, on average"] == 12
-        assert measures["Periods of 10 min with over 10 alarms"] == measures["Time in floods"] == 1
-        assert measures["Fleeting alarms a day"] == 144
+        assert measures["Periods of 10 min with over 10 alarms"] == measures["Time in floods"] == 100
+        assert measures["Fleeting alarms a day"] == measures["Alarms raised while shelved, a day"] == 144
     reader.choose("#period", "All days")
     assert [tip.split("\n")[1] for tip in reader.tips("#load rect")[:3]] == [
         f"12.00 in 10 min; {72 * hours:,} alarms in {hours} h of data" for hours in (6, 24, 6)
@@ -500,7 +532,7 @@ def test_only_alarms_make_the_load_and_it_is_averaged_over_the_time_that_has_dat
     assert [(row["Priority"], int(row["Alarms"])) for row in reader.download("priorities")] == [
         (word, 216 * mix.count(word)) for word in ("Critical", "High", "Medium", "Low")
     ]
-    assert "It removed none of 2,592 alarms" in reader.text("#filter .answer")
+    assert "It removed none of 2,592 alarms" in reader.open("filter").text("#filter .answer")
     kept, *others = reader.table("journal-rows")
     assert (kept["Rows"], [row["Rows"] for row in others]) == ("2,592", ["216"] * len(kinds))
     assert reader.page.locator("[data-name=journal-rows] .dimmed").count() == len(kinds)
@@ -508,15 +540,16 @@ def test_only_alarms_make_the_load_and_it_is_averaged_over_the_time_that_has_dat
 
 def test_it_fits_a_phone_prints_without_controls_and_answers_without_scripts(read):
     phone = read(NORTH, viewport={"width": 375, "height": 700})
-    assert phone.page.evaluate("document.documentElement.scrollWidth") == 375
+    for name in phone.page.eval_on_selector_all("nav a", "links => links.map(link => link.dataset.view)"):
+        assert phone.open(name).page.evaluate("document.documentElement.scrollWidth") == 375, name
     phone.page.emulate_media(media="print")
-    assert phone.page.locator("section:visible").count() == 7
+    assert phone.page.locator("section:visible").count() == 1
     assert phone.page.locator("nav:visible, #search:visible, button:text('Download CSV'):visible").count() == 0
-    assert phone.text("#printed-scope:visible") == "north, 2024-03-01 to 2024-04-03"
+    assert phone.text("#printed-scope:visible") == "north, 2024-03-01 to 2024-04-03 (Europe/Berlin)"
 
     plain = read(java_script_enabled=False)
     assert "anomalous episode" in plain.text("#headline")
-    assert f"Never in normal episodes: {MARKUP}" in plain.text("#plain:visible li")
+    assert f"Never in normal episodes: {MARKUP}" in plain.text("#plain:visible")
 
 
 def test_mistakes_get_a_short_message(folder, product):

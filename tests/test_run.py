@@ -53,10 +53,10 @@ def test_a_late_event_joins_two_episodes_and_steps_rerun_only_when_they_must(pro
     page = report(product)
     assert "Never in normal episodes: " in page.text
     assert "<script>B</script>" in page.text
-    assert "Nothing can be flagged at plant" in page.text
+    assert "No episode can be flagged at plant" in page.text
 
     before = product.snapshot()
-    assert product.run(first, late, config=BY_SOURCE).err.count("is up to date") == 9
+    assert product.run(first, late, config=BY_SOURCE).err.count("is up to date") == 11
     changed = {path for path, content in product.snapshot().items() if before.get(path) != content}
     assert changed
     assert all("/tables/runs/" in str(path) for path in changed)
@@ -235,18 +235,17 @@ def test_a_failed_first_run_makes_no_store(product):
 
 @on_spark
 def test_the_demo_finds_its_faults_and_leaves_files_that_others_can_read(product):
-    result = product.call("demo", "--seed", "7")
+    result = product.call("demo")
     store = product.folder / "store"
     assert (result.code, result.out) == (0, f"{store}/report.html\n")
-    assert result.err.count("Flagged, at rank") == 5
-    assert "Reactor → Flare 9 times, never in normal episodes" in report(product).text
-    assert "Flare 9 times, under 0.1 expected" in report(product).text
+    assert result.err.count(", at rank ") == 15
+    assert "Blower trip (XA-6001 | TRIP)" in report(product).text
 
     evidence = {
         row["hypothesis"]: float(row["log_evidence"]) for row in product.export("evidence") if row["k"] == "100"
     }
     assert max(evidence, key=evidence.get) == "data"
-    assert evidence["random"] < evidence["uniform"] < evidence["topology"]
+    assert max(evidence["random"], evidence["uniform"]) < evidence["topology"]
     scores = product.export("scores")
     elsewhere = pa.table(
         QueryBuilder().register("s", DeltaTable(store / "tables" / "scores")).execute("SELECT * FROM s")

@@ -20,6 +20,7 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
     )
     score.add_argument("--model", required=True, type=Path, metavar="FILE", help="a store's model.npz")
     score.add_argument("--irradiation", metavar="FILE", help="for a model that filters by morning_evening")
+    score.add_argument("--incidents", action="store_true", help="print the alerts, in place of the episodes")
     score.set_defaults(command=_score)
 
     compare = commands.add_parser(
@@ -45,11 +46,11 @@ def _score(options: argparse.Namespace) -> None:
     from sparktrails.packing.csv_text import write_tables
 
     if options.inputs == ["-"]:
-        tables = score_stream(sys.stdin.buffer, options.model, options.irradiation)
+        tables = score_stream(sys.stdin.buffer, options.model, options.irradiation, options.incidents)
     elif "-" in options.inputs:
         raise InputError("give either files or -")
     else:
-        tables = iter([score_files(options.inputs, options.model, options.irradiation)])
+        tables = iter([score_files(options.inputs, options.model, options.irradiation, options.incidents)])
     write_tables(tables, sys.stdout.buffer)
 
 

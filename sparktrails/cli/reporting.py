@@ -2,8 +2,10 @@
 
 import argparse
 import logging
+import re
 import sys
 import tempfile
+from contextlib import nullcontext
 from datetime import date, time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +15,7 @@ from sparktrails.errors import InputError
 from sparktrails.subgroups import LEVEL, PERMUTATIONS, SHIFTS
 
 if TYPE_CHECKING:
+    from sparktrails.laptop.analysis import Analysis
     from sparktrails.report import Selection
 
 log = logging.getLogger(__name__)
@@ -24,14 +27,18 @@ def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) 
     report = commands.add_parser(
         "report", help="write the report of some journals, without Java; or a store's site, period or episode in full"
     )
-    report.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, a folder or a glob; or else give --store")
-    report.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML, for INPUT")
-    report.add_argument("--store", metavar="DIR", help="the folder of a run's tables")
+    review = commands.add_parser("review", help="write a month's alarm review, of a store or of some journals")
+    for page in (report, review):
+        page.add_argument("inputs", nargs="*", metavar="INPUT", help="a file, a folder or a glob; or else give --store")
+        page.add_argument("--config", type=Path, metavar="FILE", help="settings in TOML, for INPUT")
+        page.add_argument("--store", metavar="DIR", help="the folder of a run's tables")
+        page.add_argument("--output", required=True, metavar="FILE", help="the page to write")
+        page.add_argument("--site", action="append", default=[], help="may be repeated; by default, all")
+    review.add_argument("--month", required=True, type=_month, help="such as 2024-05, in plant time")
+    review.set_defaults(command=_review)
     subgroups = commands.add_parser("subgroups", help="find the groups of episodes that behave differently")
     add_store_argument(subgroups)
 
-    report.add_argument("--output", required=True, metavar="FILE", help="the page to write")
-    report.add_argument("--site", action="append", default=[], help="may be repeated; by default, all")
     report.add_argument("--from", dest="first", type=_date, metavar="DATE", help="the first day, in plant time")
     report.add_argument("--to", dest="last", type=_date, metavar="DATE", help="the last day")
     report.add_argument("--episode", metavar="ID", help="open on this episode, with all its rows")
@@ -51,6 +58,13 @@ def _date(text: str) -> date:
         raise argparse.ArgumentTypeError(f"expected a date such as 2024-07-01, not {text!r}") from None
 
 
+def _month(text: str) -> date:
+    if not re.fullmatch(r"[12]\d{3}-(0?[1-9]|1[0-2])", text):
+        raise argparse.ArgumentTypeError(f"expected a month such as 2024-05, not {text!r}")
+    year, month = map(int, text.split("-"))
+    return date(year, month, 1)
+
+
 def _shifts(text: str) -> list[time]:
     try:
         return [time(*map(int, start.split(":", 1))) for start in text.split(",")]  # type: ignore[arg-type]
@@ -63,10 +77,7 @@ def _report(options: argparse.Namespace) -> None:
         raise InputError("give either --episode or a period")
     if options.first and options.last and options.first > options.last:
         raise InputError("--from is after --to")
-    if bool(options.inputs) == bool(options.store):
-        raise InputError("name some journals, or else a --store")
-    if options.store and options.config:
-        raise InputError("a store's report has the settings of its last run, so it takes no --config")
+    _check_source(options)
 
     from sparktrails.report import Selection
 
@@ -74,9 +85,53 @@ def _report(options: argparse.Namespace) -> None:
     print((_report_on_store if options.store else _report_on_journals)(options, selection))
 
 
+def _review(options: argparse.Namespace) -> None:
+    _check_source(options)
+    if options.inputs:
+        analysis, output = _analysed(options)
+        _write(analysis.review(options.month, options.site), output)
+    else:
+        output = _review_of_store(options)
+    print(output)
+
+
+def _review_of_store(options: argparse.Namespace) -> str:
+    """A review reads no events, so a store on this machine needs no Java."""
+    from sparktrails.laptop.local_tables import LocalTables
+    from sparktrails.report import gather_review, render
+    from sparktrails.runtime.files import needs_hadoop
+    from sparktrails.runtime.session import spark_session
+    from sparktrails.runtime.store import Store
+    from sparktrails.steps.report import stored_settings
+
+    is_remote = needs_hadoop(options.store) or needs_hadoop(options.output)
+    with (
+        spark_session(brief=True) if is_remote else nullcontext(LocalTables()) as engine,
+        Store(engine, options.store) as store,
+    ):
+        output = _writable(options.output)
+        _write(render(gather_review(store, *stored_settings(store), options.month, options.site)), output)
+    return output
+
+
+def _check_source(options: argparse.Namespace) -> None:
+    if bool(options.inputs) == bool(options.store):
+        raise InputError("name some journals, or else a --store")
+    if options.store and options.config:
+        raise InputError("a store's report has the settings of its last run, so it takes no --config")
+
+
 def _report_on_journals(options: argparse.Namespace, selection: Selection) -> str:
-    from sparktrails.laptop.analysis import analyse
     from sparktrails.report import Selection
+
+    analysis, output = _analysed(options)
+    _write(analysis.report(None if selection == Selection() else selection), output)
+    return output
+
+
+def _analysed(options: argparse.Namespace) -> tuple[Analysis, str]:
+    """With the page to write, which is checked first."""
+    from sparktrails.laptop.analysis import analyse
     from sparktrails.runtime.files import needs_hadoop
 
     if needs_hadoop(options.output):
@@ -84,9 +139,7 @@ def _report_on_journals(options: argparse.Namespace, selection: Selection) -> st
     output = _writable(options.output)
     if (old := Path(output)).exists() and not _is_page(old):
         raise InputError(f"{output} exists and is no web page, so it may be a journal; name another file to write")
-    analysis = analyse(options.inputs, options.config, excluding=[output])
-    _write(analysis.report(None if selection == Selection() else selection), output)
-    return output
+    return analyse(options.inputs, options.config, excluding=[output]), output
 
 
 def _is_page(path: Path) -> bool:

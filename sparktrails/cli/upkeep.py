@@ -9,12 +9,15 @@ from sparktrails.errors import InputError
 
 
 def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    mark = commands.add_parser("mark", help="say what some episodes really were; it counts at the next refit")
-    mark.add_argument("episodes", nargs="+", metavar="EPISODE", help="an id, as the report and `export` give it")
+    mark = commands.add_parser("mark", help="say what some episodes or incidents really were, and name their kind")
+    mark.add_argument(
+        "episodes", nargs="+", metavar="EPISODE", help="its id or an incident's, as the report and `export` give it"
+    )
     add_store_argument(mark)
     mark.add_argument("--as", dest="mark", required=True, choices=["normal", "maintenance", "real", "none"])
     mark.add_argument("--site", help="needed where several sites have the id")
     mark.add_argument("--note", default="", metavar="TEXT")
+    mark.add_argument("--name", default="", metavar="TEXT", help="from the next run on, like ones have it too")
     mark.set_defaults(command=_mark)
 
     forget = commands.add_parser("forget", help="take some journals' rows out of a store; the next run follows")
@@ -36,8 +39,10 @@ def _mark(options: argparse.Namespace) -> None:
     from sparktrails.runtime.session import spark_session
 
     mark = None if options.mark == "none" else options.mark
+    if options.name and mark is None:
+        raise InputError("--as none removes a mark with its name, so it takes no --name")
     with spark_session(brief=True) as spark:
-        mark_episodes(spark, options.store, options.episodes, mark, options.site, options.note)
+        mark_episodes(spark, options.store, options.episodes, mark, options.site, options.note, options.name.strip())
 
 
 def _forget(options: argparse.Namespace) -> None:

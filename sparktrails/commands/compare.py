@@ -24,7 +24,7 @@ from sparktrails.runtime.store import Store
 from sparktrails.steps import census, filter, outages
 from sparktrails.steps.intake.ingest import check_stored_events, ingest
 from sparktrails.steps.references import Calendar, mend_ends
-from sparktrails.views import BETWEEN_ITEMS
+from sparktrails.views.texts import BETWEEN_ITEMS
 
 log = logging.getLogger(__name__)
 

@@ -41,15 +41,16 @@ def run_demo(spark: SparkSession, store: str, seed: int) -> str:
 
         def look_further(tables: Transaction, plant: Plant) -> None:
             add_subgroups(tables, config, plant.units)
-            scores = tables.table("scores", ["episode", "score", "anomalous"])
-            spans = tables.table("episodes", ["episode", "start", "end"])
-            ranked.extend(scores.join(spans, "episode").sort_by([("score", "descending")]).to_pylist())
+            incidents = tables.table("incidents", ["onset", "last_raised", "score", "alert"])
+            ranked.extend(incidents.sort_by([("score", "descending")]).to_pylist())
 
         journals = pipeline.find_journals([as_uri(journal)], store, config)
         pipeline.run(spark, journals, store, config, before_publishing=look_further)
 
     for fault in faults:
-        rank = next(n for n, e in enumerate(ranked) if e["start"] <= fault.end and fault.start <= e["end"])
-        outcome = "Flagged" if ranked[rank]["anomalous"] else "Not flagged"
-        log.info("%s, at rank %d of %s: %s", outcome, rank + 1, f"{len(ranked):,}", fault.description)
+        found = (at for at, row in enumerate(ranked) if row["onset"] <= fault.end and fault.start <= row["last_raised"])
+        outcome = "Not listed"
+        if (at := next(found, None)) is not None:
+            outcome = f"{'An alert' if ranked[at]['alert'] else 'Listed'}, at rank {at + 1} of {len(ranked)}"
+        log.info("%s: %s, on %s", outcome, fault.name, fault.start.date())
     return f"{before.location}/report.html"

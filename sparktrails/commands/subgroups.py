@@ -17,7 +17,7 @@ from sparktrails.runtime.transaction import Transaction
 from sparktrails.steps import report
 from sparktrails.subgroups import LEVEL, PERMUTATIONS, SHIFTS
 from sparktrails.subgroups.sites import find_subgroups
-from sparktrails.views import BETWEEN_ITEMS
+from sparktrails.views.texts import BETWEEN_ITEMS
 from sparktrails.wording import counted
 
 log = logging.getLogger(__name__)

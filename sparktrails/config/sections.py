@@ -29,6 +29,12 @@ from sparktrails.config.values import (
 _OUTAGES = "outages, from plant.outages, plant.yields, outages.codes or outages.categories"
 
 
+_BAD_VALUE = (
+    r"(?i)\bbad[ _-]?(pv|value|quality|input|ctl|io)|^bad$|\biop\b|\biof\b|\bpv[ _]?bad|wire ?break|open circuit"
+    r"|(sensor|transmitter|signal|input) (fault|fail|error)"
+)
+
+
 class Columns(Section):
     time: str = Field(default="time", min_length=1)
     source: str = "source"
@@ -128,6 +134,7 @@ class Priorities(Section):
 class Plant(Section):
     units: FilePath | None = None
     unit_pattern: Pattern | None = None
+    consoles: FilePath | None = None
     topology: FilePath | None = None
     outages: FilePath | None = None
     irradiation: FilePath | None = None
@@ -171,6 +178,10 @@ class AlarmLoad(Section):
     manageable_rate: Amount = 2
     flood_share: Share = 0.01
     top_ten_share: Share = 0.05
+    most_urgent_share: Share = 0.05
+    middle_priority_share: Share = 0.15
+    most_stale: int = Field(default=5, ge=0)
+    bad_value_pattern: Pattern = _BAD_VALUE
 
     @model_validator(mode="after")
     def _floods_can_last(self) -> Self:

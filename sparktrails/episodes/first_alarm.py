@@ -35,7 +35,7 @@ def with_own_units(states: pa.Table, kind: StateKind) -> pa.Table:
 def first_units(episodes: Frame, states: pa.Table, kind: StateKind, units: Units) -> BySource:
     """By site and source, the units of those that began an episode. Collects a row for each such source."""
     states = with_own_units(states, kind).filter(pc.field("unit") != "").select(["site", "state", "unit"])
-    if not (units != Units() if kind == "code" else len(states)):
+    if not (units.are_given if kind == "code" else len(states)):
         return {}
 
     def by_source(rows: pa.Table) -> pa.Table:

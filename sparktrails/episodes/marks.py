@@ -36,12 +36,13 @@ def marked_episodes(marks: Frame, episodes: Frame) -> Frame:
                 overlaps &= pc.field("source").isin(["", mark["source"]])
             if is_own_id(mark["marked_as"]):
                 overlaps &= pc.match_substring_regex(pc.field("episode"), _GIVEN_BY_A_RUN)
-            own = now.filter(
-                (pc.field("site") == mark["site"]) & (overlaps | (pc.field("episode") == mark["marked_as"]))
-            )
+            is_named = pc.field("episode") == (mark["incident_in"] or mark["marked_as"])
+            own = now.filter((pc.field("site") == mark["site"]) & (overlaps | is_named))
             found.append(conform(own.append_column("marked_as", pa.repeat(mark["marked_as"], len(own))), _PLACED))
         return pa.concat_tables(found)
 
     placed = collect(mapped(episodes, ["site", "episode", "source", "start", "end"], kernel, _PLACED))
     rows = ordered(joined(marks, placed, ["site", "marked_as"], keep_all=True), "site", "start", "marked_as", "episode")
-    return like(episodes, project(rows, "episode", "site", "mark", "note", "marked_as", "start", "end", "marked_at"))
+    return like(
+        episodes, project(rows, "episode", "site", "mark", "note", "marked_as", "start", "end", "marked_at", "name")
+    )

@@ -1,14 +1,16 @@
 """Bring the rows of one key together. They travel in bundles of bytes, since Spark pays for each row and element."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 import pyarrow as pa
 
 from sparktrails.frames.bundling import Form
 from sparktrails.frames.kernels import Batches, joined_outputs, map_batches, to_batches
 from sparktrails.frames.kinds import Frame, arrow_schema
+from sparktrails.frames.outputs import Output, Outputs
 from sparktrails.frames.relations import stacked
 from sparktrails.packing.grouping import Key, by_key
 from sparktrails.packing.lists import enlarged, rows_in
@@ -23,18 +25,44 @@ _HELD_BYTES = 16 << 20
 _BUNDLE_BYTES = 256 << 10
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A frame whose rows pass through a kernel on their way into the shuffle. That must take no rows too."""
+
+    frame: Frame
+    prepare: Callable[[pa.Table], pa.Table] = pa.table
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.prepare(arrow_schema(self.frame).empty_table()).schema
+
+
 def map_groups(
     frames: Sequence[Frame], kernel: Callable[..., pa.Table], schema: pa.Schema, keys: Sequence[str] = ("site",)
 ) -> Frame:
     """Call a kernel with each frame's rows of one key, in any order, for each key that the first frame has."""
-    schemas = list(map(arrow_schema, frames))
-
-    def whole(pieces: Iterator[Piece]) -> Iterator[pa.Table]:
-        found = {number: [rows for _, rows in own] for number, own in groupby(pieces, key=lambda piece: piece[0])}
-        if 0 in found:
-            yield kernel(*(pa.Table.from_batches(found.get(at, []), own) for at, own in enumerate(schemas)))
-
+    whole = partial(_with_whole_tables, lambda *tables: [kernel(*tables)], list(map(arrow_schema, frames)))
     return stream_groups(frames, whole, schema, keys)
+
+
+def map_groups_to_outputs(
+    sides: Sequence[Prepared],
+    kernel: Callable[..., Iterable[Output]],
+    keep: Callable[[Frame], Frame],
+    keys: Sequence[str],
+    **outputs: pa.Schema,
+) -> Outputs:
+    """As `map_groups`, for a kernel with several outputs."""
+    schemas = [side.schema for side in sides]
+    whole = partial(_with_whole_tables, kernel, schemas)
+    if isinstance(first := sides[0].frame, pa.Table):
+        found = on_all_cores(lambda pieces: list(whole(pieces)), _in_memory(sides, keys))
+        return Outputs.of(first, lambda _: chain.from_iterable(found), keep, **outputs)
+
+    def run(batches: Batches) -> Iterator[Output]:
+        return chain.from_iterable(map(whole, _unbundled(batches, schemas)))
+
+    return Outputs.of(_shuffled(sides, keys), run, keep, **outputs)
 
 
 def stream_groups(
@@ -44,33 +72,61 @@ def stream_groups(
     keys: Sequence[str],
 ) -> Frame:
     """Call a kernel for each key, with its rows frame by frame. They need not fit in memory together."""
+    sides, schemas = list(map(Prepared, frames)), list(map(arrow_schema, frames))
     if isinstance(frames[0], pa.Table):
-        found = [by_key(filter(len, pa.table(frame).to_batches()), keys) for frame in frames]
-
-        def of_key(key: Key) -> pa.Table:
-            pieces = ((at, rows) for at, own in enumerate(found) for rows in own.get(key, ()))
-            return joined_outputs(kernel(pieces), schema)
-
-        return joined_outputs(on_all_cores(of_key, sorted({key for own in found for key in own}, key=repr)), schema)
-    schemas = list(map(arrow_schema, frames))
+        groups = _in_memory(sides, keys)
+        return joined_outputs(on_all_cores(lambda pieces: joined_outputs(kernel(pieces), schema), groups), schema)
 
     def run(batches: Batches) -> Batches:
-        bundles = (bundle for batch in batches for bundle in zip(*batch.columns, strict=True))
-        for _, own in groupby(bundles, key=lambda bundle: bundle[0].as_py()):
-            pieces = ((at.as_py(), pa.ipc.read_record_batch(rows.as_py(), schemas[at.as_py()])) for _, at, rows in own)
-            for table in kernel(pieces):
-                yield from to_batches(table, schema)
+        tables = chain.from_iterable(map(kernel, _unbundled(batches, schemas)))
+        return (rows for table in tables for rows in to_batches(table, schema))
 
-    packers = (partial(_bundled, keys=keys, number=number, schema=own) for number, own in enumerate(schemas))
-    bundles = stacked([map_batches(frame, pack, _BUNDLES) for frame, pack in zip(frames, packers, strict=True)])
-    together = bundles.repartition("key").sortWithinPartitions("key", "frame")
-    return map_batches(together, run, schema, bundle=not all(Form.of(frame).was_plain for frame in frames))
+    is_plain = all(Form.of(frame).was_plain for frame in frames)
+    return map_batches(_shuffled(sides, keys), run, schema, bundle=not is_plain)
 
 
-def _bundled(batches: Batches, keys: Sequence[str], number: int, schema: pa.Schema) -> Batches:
+def _with_whole_tables[Result](
+    kernel: Callable[..., Iterable[Result]], schemas: Sequence[pa.Schema], pieces: Iterator[Piece]
+) -> Iterable[Result]:
+    found = {number: [rows for _, rows in own] for number, own in groupby(pieces, key=lambda piece: piece[0])}
+    tables = (pa.Table.from_batches(found.get(at, []), schema) for at, schema in enumerate(schemas))
+    return kernel(*tables) if 0 in found else ()
+
+
+def _in_memory(sides: Sequence[Prepared], keys: Sequence[str]) -> Iterator[Iterator[Piece]]:
+    found = [by_key(filter(len, side.prepare(pa.table(side.frame)).to_batches()), keys) for side in sides]
+
+    def pieces(key: Key) -> Iterator[Piece]:
+        return ((at, rows) for at, own in enumerate(found) for rows in own.get(key, ()))
+
+    return map(pieces, sorted({key for own in found for key in own}, key=repr))
+
+
+def _shuffled(sides: Sequence[Prepared], keys: Sequence[str]) -> Frame:
+    def bundles(number: int, side: Prepared) -> Frame:
+        schemas = arrow_schema(side.frame), side.schema
+        return map_batches(side.frame, partial(_bundled, keys, number, side.prepare, schemas), _BUNDLES)
+
+    together = stacked([bundles(number, side) for number, side in enumerate(sides)])
+    return together.repartition("key").sortWithinPartitions("key", "frame")
+
+
+def _bundled(
+    keys: Sequence[str],
+    number: int,
+    prepare: Callable[[pa.Table], pa.Table],
+    schemas: tuple[pa.Schema, pa.Schema],
+    batches: Batches,
+) -> Batches:
     for table in enlarged(map(pa.table, batches), lambda table: table.nbytes, lambda: _HELD_BYTES):
-        for key, parts in by_key(table.cast(schema).to_batches(), keys).items():
+        for key, parts in by_key(prepare(table.cast(schemas[0])).cast(schemas[1]).to_batches(), keys).items():
             group = pa.concat_batches(parts)
             for start in range(0, len(group), step := rows_in(group, _BUNDLE_BYTES)):
                 rows = group.slice(start, step).serialize().to_pybytes()
                 yield pa.record_batch([[repr(key)], [number], [rows]], schema=_BUNDLES)
+
+
+def _unbundled(batches: Batches, schemas: Sequence[pa.Schema]) -> Iterator[Iterator[Piece]]:
+    bundles = (bundle for batch in batches for bundle in zip(*batch.columns, strict=True))
+    for _, own in groupby(bundles, key=lambda bundle: bundle[0].as_py()):
+        yield ((at.as_py(), pa.ipc.read_record_batch(rows.as_py(), schemas[at.as_py()])) for _, at, rows in own)

@@ -1,8 +1,9 @@
 """Spark gives a kernel one output. One that has several puts the bundles of each in a column of its own."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +11,10 @@ import pyarrow as pa
 from sparktrails.frames.bundling import Form, as_batch, bundled_schema
 from sparktrails.frames.collecting import collect
 from sparktrails.frames.kernels import Batches, to_batches
-from sparktrails.frames.kinds import Frame, spark_schema
+from sparktrails.frames.kinds import Frame, spark_schema, tuning
 from sparktrails.packing import conform
+from sparktrails.packing.grouping import regroup
+from sparktrails.threads import on_all_cores
 
 # An output's name with some of its rows; or `NOTE` with any small object for the driver.
 Output = tuple[str, Any]
@@ -61,6 +64,23 @@ class Outputs:
             return kept.where(kept[name].isNotNull()).select(*columns)
 
         return Outputs({name: part(name) for name in schemas})
+
+    @staticmethod
+    def of_each(
+        frame: Frame,
+        kernel: Callable[[pa.Table], Iterable[Output]],
+        keep: Callable[[Frame], Frame],
+        whole: Sequence[str],
+        **schemas: pa.Schema,
+    ) -> Outputs:
+        """As `map_each`, for a kernel with several outputs."""
+        target = tuning(frame, "eventsPerCall")
+        spread: Any = on_all_cores if isinstance(frame, pa.Table) else map
+
+        def run(batches: Batches) -> Iterator[Output]:
+            return chain.from_iterable(spread(lambda table: list(kernel(table)), regroup(batches, whole, target)))
+
+        return Outputs.of(frame, run, keep, **schemas)
 
     def __getitem__(self, name: str) -> Frame:
         return self.frames[name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sparktrails.pipeline import STEP_MODULES
 from sparktrails.plant import load_plant
 from sparktrails.relevancy import METHODS
 from sparktrails.relevancy.chain import settings_in_effect
-from sparktrails.report import IN_FULL, NIGHTLY, Selection, gather, render
+from sparktrails.report import IN_FULL, NIGHTLY, Selection, gather, gather_review, render
 from sparktrails.tables import SCHEMAS
 from sparktrails.views import VIEWS
 
@@ -48,6 +49,10 @@ class Analysis:
         """The page that a run writes; or a site, a period or an episode in full."""
         limits = NIGHTLY if selection is None else IN_FULL
         return render(gather(self._memory, self.config, self._units, selection or Selection(), limits), has_store=False)
+
+    def review(self, month: date, sites: Sequence[str] = ()) -> bytes:
+        """The page of `sparktrails review`, for the month of that date."""
+        return render(gather_review(self._memory, self.config, self._units, month, sites), has_store=False)
 
 
 def analyse(

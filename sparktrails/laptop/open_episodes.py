@@ -23,6 +23,8 @@ from sparktrails.tables import DAY, EVENTS
 
 # A device whose clock is far ahead would fill the memory with episodes that do not close.
 MOST_ROWS_AHEAD = 1000
+# In seconds. Each search takes all the days that are held.
+_BETWEEN_SEARCHES = 2
 
 # An event's `fate`, MISSING at first. One that is passed over is in no episode, and too old to be labelled again.
 _PRINTED, _PASSED_OVER = range(2)
@@ -39,11 +41,25 @@ class OpenEpisodes:
         self._last_chances: Ints = np.arange(0)
         self._ends: Ints = np.arange(0)
         self.next_closing = math.inf
+        # The earliest time among the rows that have not been searched for an incident, and when the last search was.
+        self._unsearched, self._searched_at = math.inf, -math.inf
+        self._alerts: pa.Table | None = None
+
+    @property
+    def next_due(self) -> float:
+        return min(
+            self.next_closing, self._searched_at + _BETWEEN_SEARCHES if self._unsearched < math.inf else math.inf
+        )
+
+    def take_alerts(self) -> pa.Table | None:
+        """Those that the last `close` found."""
+        alerts, self._alerts = self._alerts, None
+        return alerts
 
     def add(self, days: pa.Table, now: float, has_states: bool) -> None:
         events = SiteDays(days).columns()
         self._held.append(events)
-        self._has_states = has_states
+        self._has_states, self._unsearched = has_states, min(self._unsearched, float(events.numbers["time"].min()))
         if self._config.episodes.by != "column":
             times = events.numbers["time"]
             self._clock.hear(times[np.argsort(events.numbers["line"])], now)
@@ -56,11 +72,14 @@ class OpenEpisodes:
             return RESULTS.empty_table()
         events = _in_order(Columns.concat(self._held))
         fate = events.number("fate").copy()
-        days = SiteDays(self._site.label(self._paired(events)))
+        days = SiteDays(labelled := self._site.label(self._paired(events)))
         days = days.replaced("reason", fate == _PRINTED, PRINTED).replaced(
             "reason", fate == _PASSED_OVER, "passed over"
         )
         episodes = self._site.episodes(days.table)
+        if self._unsearched < math.inf:
+            self._alerts = self._site.alerts(labelled, episodes, self._unsearched)
+            self._unsearched, self._searched_at = math.inf, now
         if is_over:
             return self._site.results(episodes, days.table, highest=0)
 

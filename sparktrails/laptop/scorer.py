@@ -13,8 +13,11 @@ from sparktrails.arrays import Mask, places_in
 from sparktrails.episodes import count_fresh
 from sparktrails.episodes.states import StateRule, named_states
 from sparktrails.errors import InputError
+from sparktrails.incidents.profiles import episode_profiles
+from sparktrails.incidents.sight import Rules, Sight
 from sparktrails.journals.formats.opening import Opener
 from sparktrails.journals.series import series_of_file
+from sparktrails.laptop.alerts import NO_ALERTS, Alerts
 from sparktrails.markov.calibration import least_reference
 from sparktrails.markov.precedents import RECENT
 from sparktrails.model_file import ModelFile, Site
@@ -28,13 +31,16 @@ from sparktrails.scoring.batches import episode_keys, fingerprints, to_batch, to
 from sparktrails.scoring.explanations import ALWAYS_EXPLAINED, explained
 from sparktrails.scoring.scores import scored
 from sparktrails.tables import SCORES
-from sparktrails.views import BETWEEN_ITEMS
+from sparktrails.views.texts import BETWEEN_ITEMS
 from sparktrails.wording import counted
 
 log = logging.getLogger(__name__)
 
 RESULTS = pa.schema(
-    [*(field for field in SCORES if field.name != "log_evidence"), ("reasons", pa.string()), ("similar", pa.string())]
+    [
+        *(field for field in SCORES if field.name != "log_evidence"),
+        *((name, pa.string()) for name in ("reasons", "similar", "family", "name")),
+    ]
 )
 
 # Episodes do not close in the order of their starts, and the model's own anomalies may be later than the input's.
@@ -43,8 +49,8 @@ _NO_MODEL = "the run had no episode there, because the site is new or all its al
 
 
 class Scorer:
-    def __init__(self, model: Path, irradiation: str | None = None) -> None:
-        self.file = ModelFile(model)
+    def __init__(self, model: Path, irradiation: str | None = None, needs_alerts: bool = False) -> None:
+        self.file, self.needs_alerts = ModelFile(model), needs_alerts
         self.config, self.relevancy = self.file.config, settings_in_effect(self.file.config)
         self.rule = StateRule(self.config.transitions.states, self.file.units)
         if self.config.episodes.by == "outage":
@@ -84,6 +90,10 @@ class SiteScorer:
     def __init__(self, scorer: Scorer, name: str, site: Site) -> None:
         self.name, self._scorer, self._site = name, scorer, site
         self._routines, self._anomalies = scorer.file.routines(name), site.anomalies
+        self._known, self._rules = scorer.file.known(name), Rules.of(scorer.config, scorer.file.units)
+        self._alerts = self._known and Alerts(self._known, self._rules)
+        if self._known is None and scorer.needs_alerts:
+            raise InputError("this model is of an earlier release, and knows no incidents; take that of the next run")
         self._names = dict(zip(site.model.totals.states.tolist(), site.names, strict=True))
         if len(site.reference) < (needed := least_reference(scorer.config.scoring.false_alarm_rate)):
             log.warning(
@@ -136,4 +146,16 @@ class SiteScorer:
             columns |= {name: pc.binary_join(told[name], BETWEEN_ITEMS).take(places) for name in ("reasons", "similar")}
             found = to_past(rows, to_batch(rows))[np.flatnonzero(anomalous[chosen])]
             self._anomalies = (self._anomalies + found).latest(_ANOMALIES_KEPT)
-        return conform(columns, RESULTS)
+        return conform(columns | self._families(episodes, labelled), RESULTS)
+
+    def alerts(self, labelled: pa.Table, episodes: pa.Table, since: float = -np.inf) -> pa.Table:
+        return self._alerts.find(labelled, episodes, since) if self._alerts else NO_ALERTS
+
+    def _families(self, episodes: pa.Table, labelled: pa.Table) -> dict[str, pa.Array]:
+        if self._known is None:
+            return {}
+        profiles = episode_profiles(Sight(labelled, episodes, self._rules, {}), np.ones(len(episodes), dtype=bool))
+        places = pc.index_in(episodes["episode"], profiles["episode"].combine_chunks())
+        return {
+            name: pa.array(words, pa.string()).take(places) for name, words in self._known.of_episodes(profiles).items()
+        }

@@ -10,6 +10,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from sparktrails.laptop.alerts import NO_ALERTS, tell_of_alerts
 from sparktrails.laptop.growing_journal import GrowingJournal
 from sparktrails.laptop.open_episodes import OpenEpisodes
 from sparktrails.laptop.scorer import RESULTS, Scorer
@@ -20,13 +21,17 @@ _MOST_BYTES_AT_ONCE = 64 << 20
 _LONGEST_READ = 2.0
 
 
-def score_stream(stream: IO[bytes], model: str | Path, irradiation: str | None = None) -> Iterator[pa.Table]:
-    """Tables of the episodes that have closed, by their start."""
-    follower, is_over = Follower(Scorer(Path(model), irradiation)), False
+def score_stream(
+    stream: IO[bytes], model: str | Path, irradiation: str | None = None, incidents: bool = False
+) -> Iterator[pa.Table]:
+    """Tables of the episodes that have closed, by their start; or of the alerts, each as soon as it is clear."""
+    follower, is_over = Follower(Scorer(Path(model), irradiation, needs_alerts=incidents)), False
     while not is_over:
-        wait = max(follower.next_closing - time.monotonic(), 0)
+        wait = max(follower.next_due - time.monotonic(), 0)
         data, is_over = _available(stream, wait if math.isfinite(wait) else None)
-        yield follower.add(data, time.monotonic(), is_over)
+        episodes = follower.add(data, time.monotonic(), is_over)
+        tell_of_alerts(follower.alerts)
+        yield follower.alerts if incidents else episodes
 
 
 def _available(stream: IO[bytes], wait: float | None) -> tuple[bytes, bool]:
@@ -48,20 +53,28 @@ class Follower:
     def __init__(self, scorer: Scorer) -> None:
         self._scorer, self._journal = scorer, GrowingJournal(scorer.config.input, scorer.file.day_orders)
         self._sites: dict[str, OpenEpisodes] = {}
+        self.alerts = NO_ALERTS
 
     @property
     def next_closing(self) -> float:
         """When an episode may close, if no row comes."""
         return min((site.next_closing for site in self._sites.values()), default=math.inf)
 
+    @property
+    def next_due(self) -> float:
+        """When an episode may close, or rows that have come are to be searched for an incident."""
+        return min((site.next_due for site in self._sites.values()), default=math.inf)
+
     def add(self, data: bytes, now: float, is_over: bool = False) -> pa.Table:
-        """The episodes that these bytes, or the time that has passed, have closed."""
+        """The episodes that these bytes, or the time that has passed, have closed. `alerts` then has the new ones."""
         for site, days in self._scorer.by_site(self._journal.read(data, is_over)):
             if site.name not in self._sites:
                 self._sites[site.name] = OpenEpisodes(site, self._scorer.config)
             self._sites[site.name].add(days, now, self._journal.has_states)
         if is_over:
             self._scorer.check_sites()
-        due = [site for site in self._sites.values() if is_over or site.next_closing <= now]
+        due = [site for site in self._sites.values() if is_over or site.next_due <= now]
         results = pa.concat_tables([RESULTS.empty_table(), *(site.close(now, is_over) for site in due)])
+        alerts = pa.concat_tables([NO_ALERTS, *filter(None, (site.take_alerts() for site in due))])
+        self.alerts = alerts.sort_by([("onset", "ascending"), ("incident", "ascending")])
         return results.sort_by([("start", "ascending"), ("episode", "ascending")])

@@ -10,7 +10,8 @@ from sparktrails.frames.groups import map_groups
 from sparktrails.frames.kernels import map_each
 from sparktrails.frames.kinds import Frame
 from sparktrails.frames.relations import project
-from sparktrails.load.daily import PACE, TOP
+from sparktrails.load.daily import TOP
+from sparktrails.load.monthly import PACE
 from sparktrails.load.unreturned import counts_at
 from sparktrails.packing import Alarms, Text, conform, flat, listed
 from sparktrails.packing.grouping import groups

@@ -12,22 +12,37 @@ import pyarrow.compute as pc
 
 from sparktrails.load.hours import covered_hours, mean_rate
 from sparktrails.load.unreturned import count_by, counts_at
-from sparktrails.packing import Days, day_numbers, with_columns
+from sparktrails.packing import Days, Text, Units, day_numbers, with_columns
 from sparktrails.packing.grouping import places_of
-from sparktrails.tables import LOAD
+from sparktrails.tables import LOAD, OF_WHOLE_SITE
 
-OUTLINE = pa.schema(map(LOAD.field, ("site", "unit", "day", "alarms", "hours", "unreturned", "first_row", "last_row")))
-
-_KEY = ["site", "unit", "day"]
+_KEY = ["site", "console", "unit", "day"]
+OUTLINE = pa.schema(map(LOAD.field, (*_KEY, "alarms", "hours", "unreturned", "first_row", "last_row")))
 
 
 def outline(load: pa.Table) -> pa.Table:
-    """The rows of whole sites, and those few of units that have been amended for alarms that never returned."""
-    return load.select(OUTLINE.names).filter((pc.field("unit") == "") | (pc.field("unreturned") > 0))
+    """The rows of whole sites, and those few others that have been amended for alarms that never returned."""
+    return load.select(OUTLINE.names).filter(OF_WHOLE_SITE | (pc.field("unreturned") > 0))
 
 
 def site_days(outlined: pa.Table) -> pa.Table:
-    return outlined.filter(pc.field("unit") == "").sort_by([("site", "ascending"), ("day", "ascending")])
+    return outlined.filter(OF_WHOLE_SITE).sort_by([("site", "ascending"), ("day", "ascending")])
+
+
+def _keyed(load: pa.Table) -> pa.Table:
+    """Joins do not match nulls."""
+    return with_columns(load, {"console": load["console"].fill_null("")})
+
+
+def _at_each_level(stale: pa.Table, units: Units) -> pa.Table:
+    """Each activation once for its site, and once more for its unit and for its console."""
+    none, consoles = pa.repeat("", len(stale)), units.consoles_of(Text.of(stale["unit"])).values()
+    at_sites, in_units, at_consoles = (
+        pa.table([stale["site"], console, unit, stale["day"]], names=_KEY)
+        for console, unit in ((none, none), (none, stale["unit"]), (consoles, none))
+    )
+    named = in_units.filter(pc.field("unit") != ""), at_consoles.filter(pc.field("console") != "")
+    return pa.concat_tables([at_sites, *named])
 
 
 @dataclass(frozen=True)
@@ -39,13 +54,12 @@ class Amendments:
     unreturned: pa.Table
 
     @staticmethod
-    def of(outlined: pa.Table, stale: pa.Table, timezone: str) -> Amendments:
+    def of(outlined: pa.Table, stale: pa.Table, units: Units, timezone: str) -> Amendments:
         """`stale` has a row for each activation that has gone stale without an end."""
         sites = site_days(outlined)
         hours = sites.select(["site", "day"]).append_column("hours", [covered_hours(sites, timezone)])
-        at_sites = with_columns(stale, {"unit": pa.repeat("", len(stale))})
-        counts = count_by(pa.concat_tables([at_sites, stale.filter(pc.field("unit") != "")]), _KEY)
-        stored = outlined.filter(pc.field("unreturned") > 0).select(counts.column_names)
+        counts = count_by(_at_each_level(stale, units), _KEY)
+        stored = _keyed(outlined).filter(pc.field("unreturned") > 0).select(counts.column_names)
         days = (
             Days.of_table(hours.filter(pc.not_equal(hours["hours"], sites["hours"])))
             | Days.of_table(counts.join(stored, counts.column_names, join_type="left anti"))
@@ -57,7 +71,7 @@ class Amendments:
     def applied(self, load: pa.Table, period: int) -> pa.Table:
         """For rows of `load` on those days."""
         hours = self.hours["hours"].take(places_of(load, self.hours, ["site", "day"]))
-        unreturned = counts_at(load, self.unreturned)
+        unreturned = counts_at(_keyed(load), self.unreturned)
         ended_stale = np.asarray(load["stale"].fill_null(0)) - np.asarray(load["unreturned"])
         has_no_end = np.asarray(load["fleeting"].is_null())
         amended = {

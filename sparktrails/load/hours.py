@@ -6,9 +6,8 @@ import pyarrow as pa
 from sparktrails.arrays import Floats, Ints, changes
 from sparktrails.packing import Text, day_numbers
 from sparktrails.packing.plant_time import day_starts
-from sparktrails.tables import DAY, SECOND
+from sparktrails.tables import DAY, HOUR, SECOND
 
-HOUR = 3600 * SECOND
 # Covered time starts and ends on the clock's ten minutes, so that a day of one row has some.
 _GRAIN = 600 * SECOND
 # With fewer days of data, the silences between them say nothing of a site's habits.

@@ -10,7 +10,7 @@ from sparktrails.arrays import Ints, owners, sum_by
 from sparktrails.config import micros
 from sparktrails.packing import Text, conform, flat, lengths, on_plant_clock
 from sparktrails.packing.grouping import places_of
-from sparktrails.tables import DAY
+from sparktrails.tables import DAY, TIMESTAMP
 from sparktrails.tables.load import OPEN_LISTS
 
 ENDS_LOGGED, UNKNOWN, ENDS_NOT_LOGGED = 1, 0, -1
@@ -18,7 +18,7 @@ TOTALS_COLUMNS = ("site", "sources", "codes", "activations", "ended")
 OPEN_COLUMNS = ("site", *OPEN_LISTS.names)
 
 _ALARM = ["site", "source", "code"]
-_OVERDUE = pa.schema([*((name, pa.string()) for name in (*_ALARM, "unit")), ("day", pa.date32())])
+_OVERDUE = pa.schema([*((name, pa.string()) for name in (*_ALARM, "unit")), ("day", pa.date32()), ("since", TIMESTAMP)])
 # One repeat without an end may be a lost row, or a server that announces its standing alarms anew.
 _LEAST_REPEATS = 2
 
@@ -49,7 +49,8 @@ def overdue(months: pa.Table, coverage: pa.Table, stale: timedelta, timezone: st
     site, time = months["site"].take(owners(lengths(months["open_times"]))), flat(months["open_times"])
     last_row = coverage["last_row"].cast(pa.int64()).take(pc.index_in(site, coverage["site"].combine_chunks()))
     columns = {name: pc.list_flatten(months[f"open_{name}s"]) for name in ("source", "code", "unit")}
-    rows = conform(columns | {"site": site, "day": (on_plant_clock(time, timezone) // DAY).astype(np.int32)}, _OVERDUE)
+    day = (on_plant_clock(time, timezone) // DAY).astype(np.int32)
+    rows = conform(columns | {"site": site, "day": day, "since": time}, _OVERDUE)
     return rows.filter(pc.greater(last_row, time + micros(stale)))
 
 

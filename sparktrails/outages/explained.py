@@ -18,6 +18,8 @@ from sparktrails.packing import SiteDays, conform
 from sparktrails.packing.spans import Spans
 from sparktrails.tables import OUTAGE_ALARMS
 
+MOST_CODES = 20
+
 
 def count_explained(events: DataFrame, outages: DataFrame, lead: timedelta) -> DataFrame:
     """One row: `outages` whose source has an alarm during them or the `lead` before, and those `lost` to labels."""
@@ -35,7 +37,7 @@ def whole_outages(outage_alarms: Frame) -> pa.Table:
 def count_outage_alarms(events: Frame, outages: Frame, lead: timedelta) -> Frame:
     """The `outage_alarms` table: each day's alarms of an outage's source, during it or in the `lead` before."""
     spans = outage_spans(outages, lead)
-    days = with_spans(project(events, "site", "day", "events", "time", "source", "kind", "reason"), spans)
+    days = with_spans(project(events, "site", "day", "events", "time", "source", "code", "kind", "reason"), spans)
     return map_each(days, lambda table: _by_outage(SiteDays(table)), OUTAGE_ALARMS)
 
 
@@ -44,4 +46,8 @@ def _by_outage(days: SiteDays) -> pa.Table:
     columns = {name: spans.field(name) for name in ("site", "source", "start", "end")}
     for name, counted in {"alarms": days.text("kind").among([""]), "relevant": days.relevant()}.items():
         columns[name] = np.diff(offsets_of(counted[spans.order].astype(np.int8))[[spans.start, spans.stop]], axis=0)[0]
+    code, is_alarm = days.text("code"), days.text("kind").among([""])
+    during = (spans.order[start:stop] for start, stop in zip(spans.start, spans.stop, strict=True))
+    names = (code.names.take(np.unique(code.ids[rows[is_alarm[rows]]])[:MOST_CODES]).to_pylist() for rows in during)
+    columns["codes"] = pa.array(list(names), pa.list_(pa.string()))
     return conform(columns | {"day": days.table["day"].take(spans.row)}, OUTAGE_ALARMS).filter(columns["alarms"] > 0)

@@ -36,6 +36,9 @@ class Alarms:
     def names(self) -> pa.Array:
         return pc.binary_join_element_wise(self.source.values(), self.code.values(), _BETWEEN)
 
+    def names_at(self, places: Ints) -> pa.Array:
+        return Alarms(places, self.source[places], self.code[places]).names
+
     def name_hashes(self) -> Ints:
         return combined(self.source.name_hashes()[self.source.ids], self.code.name_hashes()[self.code.ids])
 

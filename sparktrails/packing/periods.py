@@ -27,9 +27,9 @@ def periods_near(changed: Days, reach: timedelta) -> tuple[Days, Days]:
     return own, own.widened(near, near)
 
 
-def table_in_periods(days: pa.Table, reach: timedelta) -> pa.Table:
+def table_in_periods(days: pa.Table, reach: timedelta, column: str = "day") -> pa.Table:
     """Each unit's rows together and by day. A row is in its `own_period`, and in any other `period` within reach."""
-    (near, months), day = days_and_months(reach), day_numbers(days, "day")
+    (near, months), day = days_and_months(reach), day_numbers(days, column)
     first, own, last = (months_of(day + shift) // months for shift in (-near, 0, near))
     row = owners(last - first + 1)
     period = first[row] + ranks_within(row)

@@ -12,14 +12,23 @@ from sparktrails.packing.text import Text, first_group
 
 @dataclass(frozen=True)
 class Units:
-    """The journal's own column comes first, then the look-up, and then the pattern."""
+    """The journal's own column comes first, then the look-up, and then the pattern. `consoles` is by unit."""
 
     lookup: Mapping[str, str] = field(default_factory=dict)
     pattern: str | None = None
+    consoles: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def are_given(self) -> bool:
+        return bool(self.lookup or self.pattern)
+
+    def consoles_of(self, units: Text) -> Text:
+        """A unit that has none gets the empty name."""
+        return units.mapped(lambda unit: self.consoles.get(unit, ""))
 
     def of(self, days: SiteDays, or_source: bool = False) -> Text:
         """For each event. A source that has none gets the empty name, or stands for itself."""
-        if not (self.lookup or self.pattern or or_source):
+        if not (self.are_given or or_source):
             return days.text("unit")
         pairs = Alarms.of(days.text("source"), days.text("unit"))
         names = [

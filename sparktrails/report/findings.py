@@ -1,52 +1,55 @@
 """Collect what a page shows. The driver reads the small tables itself, and kernels boil the large ones down."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from datetime import date, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparktrails.census.freshness import Freshness
 from sparktrails.config import Config
-from sparktrails.episodes.first_alarm import first_units, with_own_units
-from sparktrails.episodes.marks import marked_episodes
 from sparktrails.errors import InputError
 from sparktrails.frames.collecting import reduced
-from sparktrails.frames.kinds import Frame
 from sparktrails.frames.workspace import Workspace
 from sparktrails.load.amending import site_days
 from sparktrails.load.coverage import extents
 from sparktrails.packing import NO_DAYS, Days, Units, day_numbers
-from sparktrails.relevancy.chain import settings_in_effect
-from sparktrails.relevancy.labels import INVERTED
-from sparktrails.report import totals
-from sparktrails.report.details import choose_spans, detail_tasks, joined_details
-from sparktrails.report.listing import TOLD, annotated, described, highest, key_of, only
-from sparktrails.report.reading import collected, in_order
-from sparktrails.report.scope import NIGHTLY, Limits, Scope, Selection
-from sparktrails.tables import BAD_ACTORS, EPISODE, EVIDENCE, SUBGROUPS, Rows
+from sparktrails.packing.days import number_of_day
+from sparktrails.report.dictionary import index_alarms
+from sparktrails.report.reading import Extract, Tables, file_name, in_order
+from sparktrails.report.scope import IN_FULL, NIGHTLY, Limits, Scope, Selection
+from sparktrails.report.views.actors import data as actors
+from sparktrails.report.views.completeness import data as completeness
+from sparktrails.report.views.filter import data as filtering
+from sparktrails.report.views.floods import data as floods
+from sparktrails.report.views.incidents import data as incidents
+from sparktrails.report.views.load import data as load
+from sparktrails.report.views.unusual import data as unusual
+from sparktrails.tables import EPISODE, EVIDENCE, SUBGROUPS, Rows
 from sparktrails.tables.load import DRIFT
 from sparktrails.tables.types import names_but
 from sparktrails.threads import side_by_side
 
 _EVERYTHING = Selection()
 _EXTENT = ["site", "first_day", "last_day", "last_row"]
+_OF_A_REVIEW = (load.gather, actors.gather, floods.gather, incidents.gather)
 
 
 @dataclass(frozen=True)
 class Findings:
-    """Each of `tables` is in a fixed order, and `episodes` is ranked. `details` has the most wanted first."""
+    """Each of `tables` is in a fixed order. A review has the first and the last day of its `month`."""
 
     config: Config
     scope: Scope
     limits: Limits
     filters: Sequence[str]
-    tables: dict[str, Rows]
+    tables: Tables
     details: Rows
-    lone_count: int
+    lone_count: int = 0
+    month: tuple[int, int] | None = None
 
     @property
     def episode_count(self) -> int:
@@ -59,95 +62,59 @@ def gather(
     if selection.episode is not None:
         selection = _around_episode(store, selection, config.input.timezone)
     freshness = Freshness(store)
-    scope, coverage = _scope(store, selection, freshness.lone, config.input.timezone, limits)
+    extract = _extract(store, config, units, selection, limits, freshness.lone)
+    tables = _gathered(extract, (unusual.gather, *_OF_A_REVIEW, filtering.gather, completeness.gather))
+
     lone_count, lone_rows = freshness.lone_rows(limits.examples, selection.sites)
-    relevancy, kind = settings_in_effect(config), config.transitions.states
-    filters = (INVERTED,) if relevancy.invert else relevancy.methods
-
-    def small(name: str, *columns: str) -> pa.Table:
-        return selection.at_sites(store.table(name, columns))
-
-    @cache
-    def dated(name: str, since: int = scope.first) -> Frame:
-        """The plant's day is within one of UTC's."""
-        if selection == _EVERYTHING and since == scope.first:
-            return store.read(name)
-        return store.read(name, Days.of((site["site"], since - 1, scope.last + 1) for site in sites))
-
-    sites = [site for site in coverage if not selection.sites or site["site"] in selection.sites]
-    states, explanations = small("states", "site", "state", "name", "unit"), small("explanations", *EPISODE, *TOLD)
-    ranks = small("priorities", "site", "priority", "rank").to_pylist()
-    tables = side_by_side(
-        {
-            "episodes": lambda: described(highest(dated("scores"), scope, limits), store, scope),
-            "sources": lambda: totals.starting_sources(dated("scores"), scope),
-            "units": lambda: first_units(store.read("episodes", selection.whole_sites), states, kind, units),
-            "removed_codes": lambda: totals.removed_codes(dated("removals", scope.lately), scope, filters),
-            "removals": lambda: totals.removals(dated("removals"), scope),
-            "load": lambda: totals.load(dated("load"), scope),
-            "priorities": lambda: totals.priorities(dated("load", scope.lately), scope, ranks),
-            "rejects": lambda: totals.first_rejects(store.read("rejects"), limits),
-            "reject_counts": lambda: [totals.reject_counts(store.read("rejects"))],
-            "marks": lambda: _marks(store, selection),
-        }
-    )
-    if store.has("outage_alarms"):
-        tables |= totals.outages(store.read("outage_alarms"), scope, limits)
-    sources, source_units, marks = tables.pop("sources"), tables.pop("units"), tables.pop("marks")
-    episodes = annotated(tables["episodes"], explanations, marks, source_units)
-    spans = choose_spans(episodes, scope, limits, _rows_a_day(tables))
-
-    lanes = totals.choose_lanes(sources, source_units, limits)
-    tasks = detail_tasks(store, spans, config, units, limits)
-    tasks["heat"] = lambda: totals.heat(dated("scores"), scope, lanes)
-    similar = {(span["site"], other) for span in spans for other in span["similar"] or []}
-    if unlisted := [dict(zip(EPISODE, key, strict=True)) for key in similar - set(map(key_of, episodes))]:
-        tasks["precedents"] = lambda: described(only(store.read("scores"), unlisted), store, scope)
-    found = side_by_side(tasks)
-
-    is_shown = pc.field("site").isin([site["site"] for site in sites])
-    references = small("models", "site", "part", "until", "own_history", "episodes").filter(pc.field("part") == 0)
-    flagged = small("explanations", *EPISODE, "start", "anomalous").filter(pc.field("anomalous"))
-    flagged_alone = flagged.filter(freshness.lone.holds(flagged["site"], day_numbers(flagged, "start")))
+    flagged = extract.small("explanations", *EPISODE, "start", "anomalous").filter(pc.field("anomalous"))
+    flagged = flagged.filter(freshness.lone.holds(flagged["site"], day_numbers(flagged, "start")))
     tables |= {
-        "coverage": sites,
-        "references": in_order(references.filter(is_shown)),
-        "lone_rows": in_order(lone_rows)[::-1],
-        "flagged_alone": in_order(
-            flagged_alone.sort_by([("start", "descending"), ("site", "ascending")])[: limits.examples]
-        ),
-        "drift": [move for move in in_order(small("drift", *DRIFT.names)) if move["since"] <= scope.last],
-        "evidence": in_order(small("evidence", *names_but(EVIDENCE, "states", "contributions"))),
-        "bad_actors": in_order(small("bad_actors", *BAD_ACTORS.names)),
-        "episodes": episodes,
-        "precedents": annotated(found.get("precedents", []), explanations, marks, source_units),
-        "heat": found["heat"],
+        "lone_rows": [row | {"file": file_name(row["file"])} for row in in_order(lone_rows)[::-1]],
+        "flagged_alone": in_order(flagged.sort_by([("start", "descending"), ("site", "ascending")])[: limits.examples]),
+        "drift": [row for row in in_order(extract.small("drift", *DRIFT.names)) if row["since"] <= extract.scope.last],
+        "evidence": in_order(extract.small("evidence", *names_but(EVIDENCE, "states", "contributions"))),
     }
     if store.has("subgroups"):
-        tables["subgroups"] = in_order(small("subgroups", *SUBGROUPS.names))
-    details = joined_details(spans, found.get("rows", []), found.get("networks", []), with_own_units(states, kind))
-    return Findings(config, scope, limits, filters, tables, details, lone_count)
+        tables["subgroups"] = in_order(extract.small("subgroups", *SUBGROUPS.names))
+    return Findings(config, extract.scope, limits, extract.filters, tables, tables.pop("details"), lone_count)
 
 
-def _scope(store: Workspace, selection: Selection, lone: Days, timezone: str, limits: Limits) -> tuple[Scope, Rows]:
-    """With each site's extent. Lone rows count only for a selection that has nothing else."""
+def gather_review(store: Workspace, config: Config, units: Units, month: date, sites: Sequence[str] = ()) -> Findings:
+    """The month of that date, with the year before it for its trend."""
+    if not store.has("advice"):
+        raise InputError("the store has no monthly figures yet; the next `sparktrails run` without --until makes them")
+    first = month.replace(day=1)
+    last = (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+    of_days = partial(_extract, store, config, units, limits=replace(IN_FULL, cells=NIGHTLY.cells), lone=NO_DAYS)
+    extract = of_days(Selection(tuple(sites)))
+    # Without any data in that year, the page still says from when to when there is some.
+    with suppress(InputError):
+        extract = of_days(Selection(tuple(sites), first.replace(year=max(first.year - 1, 1)), last))
+    span = number_of_day(first), number_of_day(last)
+    return Findings(config, extract.scope, extract.limits, (), _gathered(extract, _OF_A_REVIEW), [], month=span)
+
+
+def _gathered(extract: Extract, views: Sequence[Callable[[Extract], Tables]]) -> Tables:
+    found = side_by_side({view.__module__: partial(view, extract) for view in views})
+    tables = {name: rows for own in found.values() for name, rows in own.items()} | {"coverage": extract.sites}
+    return tables | index_alarms(extract, tables["incidents"], tables.get("episodes", []))
+
+
+def _extract(
+    store: Workspace, config: Config, units: Units, selection: Selection, limits: Limits, lone: Days
+) -> Extract:
+    """Lone rows count only for a selection that has nothing else."""
     sites = in_order(store.table("coverage", _EXTENT).drop_null())
     try:
-        return Scope.of(selection, sites, timezone, limits), sites
+        scope = Scope.of(selection, sites, config.input.timezone, limits)
     except InputError:
         if not lone:
             raise
-    days = site_days(store.table("load", ["site", "unit", "day", "last_row"]))
-    sites = in_order(extents(days, NO_DAYS).select(_EXTENT))
-    return Scope.of(selection, sites, timezone, limits), sites
-
-
-def _marks(store: Workspace, selection: Selection) -> Rows:
-    """A row for each mark, and each episode that it is on."""
-    if not len(store.table("marks", ["site"])):
-        return []
-    marks = collected(marked_episodes(store.read("marks"), store.read("episodes", selection.whole_sites)))
-    return [mark for mark in marks if mark["episode"] is not None]
+        days = site_days(store.table("load", ["site", "unit", "console", "day", "last_row"]))
+        sites = in_order(extents(days, NO_DAYS).select(_EXTENT))
+        scope = Scope.of(selection, sites, config.input.timezone, limits)
+    chosen = [site for site in sites if not selection.sites or site["site"] in selection.sites]
+    return Extract(store, config, units, scope, limits, chosen)
 
 
 def _around_episode(store: Workspace, selection: Selection, timezone: str) -> Selection:
@@ -161,11 +128,3 @@ def _around_episode(store: Workspace, selection: Selection, timezone: str) -> Se
         raise InputError(f"{found[0]['site']!r} and {found[1]['site']!r} both have that episode; choose with --site")
     first, last = (found[0][name].astimezone(ZoneInfo(timezone)).date() for name in ("start", "end"))
     return replace(selection, sites=(found[0]["site"],), first=first, last=last)
-
-
-def _rows_a_day(tables: dict[str, Rows]) -> float:
-    """Of all sites together, on a day with data."""
-    days = Counter[str]()
-    for row in tables["load"]:
-        days[row["site"]] += row["days"]
-    return float(max(sum(row["events"] for row in tables["removals"]), 1) / max(days.values(), default=1))

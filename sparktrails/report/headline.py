@@ -11,23 +11,23 @@ _HALF_A_DAY = 12 * 3600
 
 @dataclass(frozen=True)
 class Headline:
-    """Of the last 24 hours. A `silent` site has no row in them, and an `unjudged` one too small a reference.
+    """Of the last 24 hours, and of the last days. A `silent` site has no row in those hours.
 
-    An anomaly counts if any of it is in them. `earlier` is the worst of the last days, for whoever has been away.
-    A site that has `resumed` after a gap has data for only some of them. `later` is an anomaly among the lone rows
-    after them, which may be the first of a restart.
+    An incident counts if any of it is in them. A site that has `resumed` after a gap has data for only some of them,
+    and an `unjudged` one has too small a reference for its episodes. `later` is an anomaly among the lone rows after
+    them, which may be the first of a restart.
     """
 
+    alerts: list[Row]
+    weeks_alerts: list[Row]
+    lesser_incidents: int
     episodes: int
     anomalous: int
-    worst: list[Row]
-    earlier: Row | None
     silent: list[Row]
     resumed: list[Row]
     unjudged: list[Row]
     moved: list[Row]
     later: Row | None
-    least_reference: int
 
     @staticmethod
     def of(findings: Findings) -> Headline:
@@ -35,24 +35,28 @@ class Headline:
         least = least_reference(findings.config.scoring.false_alarm_rate)
         cells = [cell for cell in tables["heat"] if cell["hour"] >= scope.last_night]
         logging = {row["site"] for row in tables["load"] if row["span"] >= scope.last_night // 24}
-        recent = [row for row in tables["episodes"] if row["anomalous"] and row["hour"] >= 24 * scope.hourly_from]
-        worst = [row for row in recent if row["hour"] >= scope.last_night or row["end"] > scope.end - DAY]
-        begun_before = sum(row["hour"] < scope.last_night for row in worst)
+
+        def is_of_last_night(row: Row) -> bool:
+            return bool(row["hour"] >= scope.last_night or row["end"] > scope.end - DAY)
+
+        weeks = [row for row in tables["incidents"] if row["hour"] >= 24 * scope.hourly_from or is_of_last_night(row)]
+        begun_before = [row for row in tables["episodes"] if row["hour"] < scope.last_night and is_of_last_night(row)]
+        ongoing = sum(row["anomalous"] for row in begun_before)
         silent = [
             site for site in tables["coverage"] if site["last_row"] < scope.end - DAY or site["site"] not in logging
         ]
         later = [row for row in tables["flagged_alone"] if row["start"] > scope.end and scope.selection.last is None]
         return Headline(
-            episodes=sum(cell["episodes"] for cell in cells) + begun_before,
-            anomalous=sum(cell["anomalous"] for cell in cells) + begun_before,
-            worst=worst,
-            earlier=recent[0] if recent else None,
+            alerts=[row for row in weeks if row["alert"] and is_of_last_night(row)],
+            weeks_alerts=[row for row in weeks if row["alert"] and not is_of_last_night(row)],
+            lesser_incidents=sum(not row["alert"] for row in weeks),
+            episodes=sum(cell["episodes"] for cell in cells) + ongoing,
+            anomalous=sum(cell["anomalous"] for cell in cells) + ongoing,
             silent=silent,
             resumed=[site for site in _resumed(findings) if site not in silent],
             unjudged=[site for site in tables["references"] if site["episodes"] < least],
             moved=tables["drift"],
             later=min(later, key=lambda row: row["start"], default=None),
-            least_reference=least,
         )
 
 

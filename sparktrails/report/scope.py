@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from sparktrails.arrays import Ints, changes
 from sparktrails.errors import InputError
-from sparktrails.load.hours import HOUR
 from sparktrails.packing import ALL, Days, day_numbers, on_plant_clock
 from sparktrails.packing.days import as_date, number_of_day
 from sparktrails.packing.plant_time import day_starts
-from sparktrails.tables import DAY, Row
+from sparktrails.tables import DAY, HOUR, Row
 
 RECENT_DAYS = 7
 LANES_OF_A_SITE = 30
@@ -54,7 +53,10 @@ class Limits:
     events_read: int | None
     events_opened: int | None
     states: int
-    late_days: int | None
+    incidents: int
+    floods: int
+    alarms: int
+    searched: int
     examples: int
     size: int | None
 
@@ -70,7 +72,10 @@ NIGHTLY = Limits(
     events_read=600_000,
     events_opened=6_000_000,
     states=40,
-    late_days=31,
+    incidents=1_500,
+    floods=3_000,
+    alarms=3_000,
+    searched=600_000,
     examples=200,
     size=9_500_000,
 )
@@ -85,7 +90,10 @@ IN_FULL = Limits(
     events_read=None,
     events_opened=None,
     states=60,
-    late_days=None,
+    incidents=20_000,
+    floods=50_000,
+    alarms=20_000,
+    searched=10_000_000,
     examples=20_000,
     size=None,
 )
@@ -96,7 +104,6 @@ class Scope:
     """Days and hours are counted from 1970 on the plant's clock. `end` is the last moment covered, in UTC.
 
     Figures are kept by the month before `daily_from`. From `hourly_from`, scores are kept by the hour.
-    Priorities and removed codes are summed from `lately`.
     """
 
     selection: Selection
@@ -105,7 +112,6 @@ class Scope:
     last: int
     daily_from: int
     hourly_from: int
-    lately: int
     end: int
 
     @staticmethod
@@ -123,34 +129,39 @@ class Scope:
         daily_from = max(last + 1 - max(limits.cells // lanes, _LEAST_DAILY), first)
         daily_from = max(number_of_day(as_date(daily_from).replace(day=1)), first)
         end = min(max(site["last_row"] for site in coverage), _midnight(last + 1, timezone) - 1)
-        hourly_from, lately = (
-            max(last + 1 - days, first) if days else first for days in (RECENT_DAYS, limits.late_days)
-        )
-        return Scope(selection, timezone, first, last, daily_from, hourly_from, lately, end)
+        hourly_from = max(last + 1 - RECENT_DAYS, first)
+        return Scope(selection, timezone, first, last, daily_from, hourly_from, end)
+
+    @property
+    def last_month(self) -> int:
+        """The first of the last 31 days."""
+        return max(self.last - 30, self.first)
 
     @cached_property
     def last_night(self) -> int:
         """The first of the last 24 hours, of which the last may have only begun."""
         return max(int(on_plant_clock(np.array([self.end]), self.timezone)[0]) // HOUR - 23, 24 * self.first)
 
-    def days(self, rows: pa.Table, day: str = "day", since: int | None = None) -> pa.Table:
+    def days(self, rows: pa.Table, day: str = "day") -> pa.Table:
         """The rows in scope, with the first day of their `span`."""
         rows = self.selection.at_sites(rows)
-        numbers, first = day_numbers(rows, day), self.first if since is None else max(since, self.first)
-        return rows.append_column("span", [self._spans(numbers)]).filter((numbers >= first) & (numbers <= self.last))
+        numbers = day_numbers(rows, day)
+        return rows.append_column("span", [self._spans(numbers)]).filter(
+            (numbers >= self.first) & (numbers <= self.last)
+        )
 
-    def starting(self, rows: pa.Table, since: int | None = None) -> pa.Table:
-        """The rows whose `start` is in scope."""
+    def starting(self, rows: pa.Table, since: int | None = None, column: str = "start") -> pa.Table:
+        """The rows whose start is in scope."""
         rows = self.selection.at_sites(rows)
         first, after = (
             _midnight(day, self.timezone) for day in (self.first if since is None else since, self.last + 1)
         )
-        is_in = (_starts(rows) >= first) & (_starts(rows) < after)
+        is_in = (_starts(rows, column) >= first) & (_starts(rows, column) < after)
         return rows if is_in.all() else rows.filter(is_in)
 
-    def hours(self, rows: pa.Table) -> Ints:
+    def hours(self, rows: pa.Table, column: str = "start") -> Ints:
         """In which each row starts."""
-        return on_plant_clock(_starts(rows), self.timezone) // HOUR
+        return on_plant_clock(_starts(rows, column), self.timezone) // HOUR
 
     def hour_spans(self, hours: Ints) -> Ints:
         """The first hour of the span that each is in."""
@@ -161,8 +172,8 @@ class Scope:
         return np.where(days >= self.daily_from, days, np.maximum(months, self.first))
 
 
-def _starts(rows: pa.Table) -> Ints:
-    return np.asarray(rows["start"].cast(pa.int64()))
+def _starts(rows: pa.Table, column: str) -> Ints:
+    return np.asarray(rows[column].cast(pa.int64()))
 
 
 def clock_offsets(moments: Iterable[int], timezone: str) -> list[list[int]]:

@@ -10,7 +10,7 @@ from sparktrails.arrays import changes, sizes_of
 from sparktrails.markov.drift import find_moves
 from sparktrails.packing import Days, Text, conform, day_numbers, on_plant_clock
 from sparktrails.packing.days import LATEST
-from sparktrails.tables import DAY, Row
+from sparktrails.tables import DAY, OF_WHOLE_SITE, Row
 from sparktrails.tables.load import DRIFT
 
 SCORE_COLUMNS = ("site", "start", "anomalous")
@@ -34,7 +34,7 @@ def tally_scores(scores: pa.Table, references: pa.Table, lone: Days, timezone: s
 
 def tally_days(load: pa.Table, references: pa.Table, lone: Days, timezone: str) -> pa.Table:
     """`TALLIES` without episodes, from any rows of `load`. They tell a calm day from one without data."""
-    sites = load.filter(pc.field("unit") == "")
+    sites = load.filter(OF_WHOLE_SITE)
     columns = dict.fromkeys(("episodes", "anomalous"), np.zeros(len(sites), np.int64))
     return _tallied(sites["site"], sites["last_row"], columns, references, lone, timezone)
 

@@ -28,6 +28,13 @@ ALWAYS_EXPLAINED = 20
 _STANDOUTS = pa.schema(map(SCORES.field, ("site", "episode", "score", "p_value", "anomalous", "in_reference", "start")))
 _QUARTERS = ("at the start", "early", "late", "at the end")
 _LISTS = {Kind.NEW_STATE: "Never in normal episodes", Kind.LACKING_STATE: "Missing, unlike in similar episodes"}
+# For each form of `_worded`: a pattern whose second group has the names, and what stands between them.
+NAMES_IN_REASONS = (
+    (f"((?:{'|'.join(_LISTS.values())}): )(.*)()", ", "),
+    (r"(Began with |Ended with )(.*)(, which (?:such episodes rarely|normal episodes never) do)", " → "),
+    (r"()(.*)( came [a-z ]+, normally [a-z ]+)", " → "),
+    (r"()(.*)( (?:once|twice|missing|[\d,]+ times), (?:never in normal episodes|.{1,20} expected))", " → "),
+)
 
 
 def standouts(scores: Frame) -> Frame:

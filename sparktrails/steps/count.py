@@ -20,7 +20,7 @@ from sparktrails.frames.kinds import Frame
 from sparktrails.frames.relations import distinct, project, stacked
 from sparktrails.frames.workspace import Workspace
 from sparktrails.outages.spans import merged_spans
-from sparktrails.packing import ALL, NO_DAYS, Days, Units, lengths
+from sparktrails.packing import ALL, NO_DAYS, Days, lengths
 from sparktrails.packing.grouping import places_of
 from sparktrails.packing.periods import periods_near
 from sparktrails.plant import Plant
@@ -43,7 +43,7 @@ def follows(config: Config) -> set[str]:
 
 def depends_on(config: Config, plant: Plant) -> object:
     by_rule = {"window": config.input.timezone, "flood": config.alarm_load, "outage": config.outages.lead}
-    return config.episodes, config.transitions, plant.units, by_rule.get(config.episodes.by)
+    return config.episodes, config.transitions, plant.units.lookup, plant.units.pattern, by_rule.get(config.episodes.by)
 
 
 def run(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:
@@ -152,7 +152,7 @@ def _check_columns(events: Frame, config: Config, plant: Plant) -> None:
         raise InputError(
             'episodes.by is "column", but no journal has episode ids; name their column in input.columns.episode'
         )
-    if config.transitions.states == "unit" and plant.units == Units() and not _has_values(events, "unit"):
+    if config.transitions.states == "unit" and not plant.units.are_given and not _has_values(events, "unit"):
         raise InputError(
             'transitions.states is "unit", but there are no units; '
             "set plant.units, plant.unit_pattern or input.columns.unit"

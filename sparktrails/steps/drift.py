@@ -35,7 +35,7 @@ def run(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:
     known = {"references": references, "lone": Freshness(tables).lone, "timezone": timezone}
     sources = (
         ("scores", drift.SCORE_COLUMNS, drift.tally_scores),
-        ("load", ("site", "unit", "last_row"), drift.tally_days),
+        ("load", ("site", "unit", "console", "last_row"), drift.tally_days),
     )
     tallies = [
         collect(mapped(tables.read(table), columns, partial(tally, **known), drift.TALLIES))

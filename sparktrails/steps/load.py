@@ -7,15 +7,17 @@ import pyarrow.compute as pc
 
 from sparktrails.census.freshness import Freshness
 from sparktrails.config import Config, micros
-from sparktrails.frames.collecting import collect, sums_by_site
+from sparktrails.frames.collecting import collect, totals
 from sparktrails.frames.kernels import mapped
 from sparktrails.frames.relations import project, stacked
 from sparktrails.frames.workspace import Workspace
-from sparktrails.load import add_up, alarm_months, bad_actors, daily_load, measure_load, unreturned
+from sparktrails.load import add_up, bad_actors, measure_load, unreturned
 from sparktrails.load.amending import OUTLINE, Amendments, outline, site_days
 from sparktrails.load.coverage import behind, coverage
-from sparktrails.load.daily import reach_of
+from sparktrails.load.measuring import MEASURED, reach_of
+from sparktrails.load.standing import standing_alarms
 from sparktrails.packing import Days
+from sparktrails.packing.days import LATEST
 from sparktrails.packing.periods import periods_near
 from sparktrails.plant import Plant
 from sparktrails.tables import ALARM_TOTALS, LOAD
@@ -23,7 +25,7 @@ from sparktrails.wording import counted
 
 log = logging.getLogger(__name__)
 
-OUTPUTS = ("load", "alarm_months", "alarm_totals", "bad_actors", "coverage")
+OUTPUTS = (*MEASURED, "alarm_totals", "bad_actors", "coverage", "standing_alarms")
 
 
 def follows(config: Config) -> set[str]:
@@ -36,15 +38,22 @@ def depends_on(config: Config, plant: Plant) -> object:
 
 def run(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:
     """It collects a row for each site-day, and for each activation that lacks the end that it should have."""
-    days = _measure(tables, config, plant, changed)
+    _measure(tables, config, plant, changed)
     load = tables.read("load")
     outlined = collect(mapped(load, OUTLINE.names, outline, OUTLINE))
-    sites = coverage(site_days(outlined), sums_by_site(load, "alarms"), Freshness(tables).lone)
+    sites = coverage(
+        site_days(outlined),
+        totals(load, ["site", "console", "alarms"], _without_consoles, {"alarms": "sum"}),
+        Freshness(tables).lone,
+    )
     tables.put("coverage", sites.to_pylist())
     _tell_of_gaps(sites, plant)
 
     stale = _stale_without_end(tables, config, sites)
-    amendments, period = Amendments.of(outlined, stale, config.input.timezone), micros(config.alarm_load.period)
+    amendments, period = (
+        Amendments.of(outlined, stale, plant.units, config.input.timezone),
+        micros(config.alarm_load.period),
+    )
     if amendments.days:
         rows = tables.read("load", amendments.days)
         amended = mapped(rows, LOAD.names, lambda some: amendments.applied(some, period), LOAD)
@@ -54,21 +63,26 @@ def run(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:
     tables.replace(
         "bad_actors", bad_actors(tables.read("alarm_totals", changed_sites), config.alarm_load, counts), changed_sites
     )
-    return days | amendments.days
+    since_first = Days.of_table(stale).in_periods(1).widened(0, 2 * LATEST)
+    tables.put(
+        "standing_alarms", standing_alarms(stale, tables.read("alarm_months", since_first)).to_pylist() if stale else []
+    )
+    return changed
 
 
-def _measure(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:
-    """Returns the days that were measured anew."""
+def _without_consoles(load: pa.Table) -> pa.Table:
+    return load.filter(load["console"].is_null()).drop_columns("console")
+
+
+def _measure(tables: Workspace, config: Config, plant: Plant, changed: Days) -> None:
     settings, changed_sites = config.alarm_load, changed.whole_sites()
     days, needed = periods_near(changed, reach_of(settings))
-    measured = tables.keep(measure_load(tables.read("events", needed), settings, plant.units, config.input.timezone))
-    tables.replace("load", daily_load(measured), days)
+    measured = measure_load(tables.read("events", needed), settings, plant.units, config.input.timezone, tables.keep)
     before = None if days.is_all else tables.read("alarm_months", days)
-    sums = tables.replace("alarm_months", alarm_months(measured), days)
+    sums = {name: tables.replace(name, measured[name], days, is_kept=True) for name in MEASURED}["alarm_months"]
     if before is not None:
         sums = stacked([project(sums, *ALARM_TOTALS.names), tables.read("alarm_totals", changed_sites)])
     tables.replace("alarm_totals", add_up(sums, before), changed_sites)
-    return days
 
 
 def _stale_without_end(tables: Workspace, config: Config, sites: pa.Table) -> pa.Table:
@@ -87,5 +101,5 @@ def _tell_of_gaps(sites: pa.Table, plant: Plant) -> None:
             late[0]["last_day"],
         )
     alarms, unmapped = (pc.sum(sites[name]).as_py() for name in ("alarms", "alarms_without_unit"))
-    if unmapped and (unmapped < alarms or plant.units.lookup or plant.units.pattern):
+    if unmapped and (unmapped < alarms or plant.units.are_given):
         log.warning("%s alarms, or %s, are of sources that have no unit", f"{unmapped:,}", f"{unmapped / alarms:.1%}")

@@ -11,7 +11,7 @@ OUTPUTS = (DOCUMENT,)
 
 
 def follows(config: Config) -> set[str]:
-    return {"filter", "score"}
+    return {"filter", "score", "incidents"}
 
 
 def depends_on(config: Config, plant: Plant) -> object:

@@ -11,7 +11,10 @@ from threading import Lock
 from sparktrails.packing import ALL, NO_DAYS, Days
 from sparktrails.runtime.store import Store
 
-STEPS = ("ingest", "census", "outages", "filter", "count", "load", "score", "drift", "model", "removals", "report")
+STEPS = (
+    *("ingest", "census", "outages", "filter", "count", "load", "score", "drift"),
+    *("upsets", "incidents", "model", "removals", "report"),
+)
 
 
 class PendingDays:

@@ -6,6 +6,7 @@ from sparktrails.outages import count_outage_alarms
 from sparktrails.packing import ALL, Days
 from sparktrails.plant import Plant
 from sparktrails.relevancy.removals import count_removals
+from sparktrails.tables import OUTAGE_ALARMS
 
 OUTPUTS = ("removals",)
 
@@ -15,7 +16,7 @@ def follows(config: Config) -> set[str]:
 
 
 def depends_on(config: Config, plant: Plant) -> object:
-    return config.input.timezone, config.outages.lead if config.has_outages else None
+    return config.input.timezone, (config.outages.lead, OUTAGE_ALARMS.names) if config.has_outages else None
 
 
 def run(tables: Workspace, config: Config, plant: Plant, changed: Days) -> Days:

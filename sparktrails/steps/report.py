@@ -17,7 +17,20 @@ OUTPUTS = (DOCUMENT, SETTINGS)
 
 
 def follows(config: Config) -> set[str]:
-    return {"events", "ends", "filter", "count", "load", "score", "drift", "census", "removals", "marks", "rejects"}
+    return {
+        "events",
+        "ends",
+        "filter",
+        "count",
+        "load",
+        "score",
+        "drift",
+        "census",
+        "removals",
+        "incidents",
+        "marks",
+        "rejects",
+    }
 
 
 def depends_on(config: Config, plant: Plant) -> object:

@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from sparktrails.census.freshness import Freshness
 from sparktrails.errors import BusyError, SparktrailsError
 from sparktrails.journals.row_counts import RowCounts
 from sparktrails.load.coverage import behind
+from sparktrails.packing.grouping import places_of
 from sparktrails.runtime.files import file_system, locate, put_whole
 from sparktrails.runtime.transaction import Transaction
 from sparktrails.scoring.drift import advice, finding
-from sparktrails.tables import EXPLANATIONS, Rows
+from sparktrails.tables import SCHEMAS, Rows
 from sparktrails.wording import counted
 
 log = logging.getLogger(__name__)
@@ -31,14 +32,40 @@ MOST_LISTED = 100
 
 _MOST_TOLD = 3
 _UNTOLD = "untold.json"
-_ANOMALY = ("site", "episode", "start", "score", "p_value", "reasons")
+
+
+@dataclass(frozen=True)
+class _News:
+    """The rows of a `table` that have the `flag`. The first three `columns` are the site, the id and the time."""
+
+    table: str
+    flag: str
+    columns: tuple[str, ...]
+    count: str
+    listed: str
+
+
+_ANOMALIES = _News(
+    "explanations",
+    "anomalous",
+    ("site", "episode", "start", "score", "p_value", "reasons"),
+    "new_anomaly_count",
+    "new_anomalies",
+)
+_INCIDENTS = _News(
+    "incidents",
+    "alert",
+    ("site", "incident", "onset", "score", "first_alarm", "name", "reasons"),
+    "new_incident_count",
+    "new_incidents",
+)
 
 
 class Summary:
     def __init__(self, run: Transaction) -> None:
         self._run, self._seconds = run, dict[str, float]()
-        self._flagged = self._anomalies().select(["site", "episode"])
-        # A run that died just after publishing has its anomalies told by the next that succeeds.
+        self._before = {news: self._flagged(news) for news in (_ANOMALIES, _INCIDENTS)}
+        # A run that died just after publishing has its news told by the next that succeeds.
         with suppress(FileNotFoundError, ValueError):
             started = datetime.fromisoformat(json.loads(run.files.cat_file(run.pending(DOCUMENT)))["started"])
             if {"started": started} in run.rows("runs", ["started"]):
@@ -63,7 +90,6 @@ class Summary:
         late = behind(run.table("coverage", ["site", "last_row", "days_behind"])) if run.is_intact("coverage") else None
         moves = run.rows("drift") if run.is_intact("drift") else []
         _tell_of_moves(moves)
-        count, anomalies = self._new_anomalies()
         told = {
             "run": run.record.run + 1,
             "status": "succeeded",
@@ -79,26 +105,28 @@ class Summary:
             "lone_row_count": lone_count,
             "lone_rows": lone_rows.to_pylist(),
             "sites_moved": [move | {"message": f"The site {finding(move)}. {advice(move)}."} for move in moves],
-            "new_anomaly_count": count,
-            "new_anomalies": anomalies,
+            **self._news(_ANOMALIES),
+            **self._news(_INCIDENTS),
         }
         run.document(DOCUMENT).write_text(_as_json(told), encoding="utf-8")
 
-    def _anomalies(self) -> pa.Table:
-        if not self._run.is_intact("explanations"):
-            return EXPLANATIONS.empty_table().select(_ANOMALY)
-        return self._run.table("explanations", [*_ANOMALY, "anomalous"]).filter(pc.field("anomalous")).select(_ANOMALY)
+    def _flagged(self, news: _News) -> pa.Table:
+        if not self._run.is_intact(news.table):
+            return SCHEMAS[news.table].empty_table().select(news.columns)
+        return self._run.table(news.table, [*news.columns, news.flag]).filter(pc.field(news.flag)).select(news.columns)
 
-    def _new_anomalies(self) -> tuple[int, list[dict[str, Any]]]:
+    def _news(self, news: _News) -> dict[str, Any]:
         """The latest first."""
-        flagged = self._anomalies()
-        numbered = flagged.select(["site", "episode"]).append_column("row", [pa.arange(0, len(flagged))])
-        new = flagged.take(numbered.join(self._flagged, ["site", "episode"], join_type="left anti")["row"])
-        listed = new.sort_by([("start", "descending"), ("site", "ascending"), ("episode", "ascending")])[:MOST_LISTED]
-        untold: dict[str, Any] = {"new_anomaly_count": 0, "new_anomalies": []}
+        flagged, (site, name, time) = self._flagged(news), news.columns[:3]
+        new = flagged.filter(places_of(flagged, self._before[news], [site, name]) < 0)
+        listed = new.sort_by([(time, "descending"), (site, "ascending"), (name, "ascending")])[:MOST_LISTED]
+        untold: dict[str, Any] = {}
         with suppress(FileNotFoundError):
             untold = json.loads(self._run.files.cat_file(self._run.pending(_UNTOLD)))
-        return len(new) + untold["new_anomaly_count"], [*listed.to_pylist(), *untold["new_anomalies"]][:MOST_LISTED]
+        return {
+            news.count: len(new) + untold.get(news.count, 0),
+            news.listed: [*listed.to_pylist(), *untold.get(news.listed, [])][:MOST_LISTED],
+        }
 
 
 def _tell_of_moves(moves: Rows) -> None:
@@ -127,8 +155,7 @@ def failure_recorded(store: str) -> Iterator[None]:
             "exit_code": error.exit_code if isinstance(error, SparktrailsError) else 1,
             "started": started,
             "finished": datetime.now(UTC),
-            "new_anomaly_count": 0,
-            "new_anomalies": [],
+            **{key: value for news in (_ANOMALIES, _INCIDENTS) for key, value in ((news.count, 0), (news.listed, []))},
         }
         # The failure itself matters more than one to record it.
         with suppress(Exception), tempfile.TemporaryDirectory() as scratch:

@@ -1,6 +1,6 @@
 """The schema of every stored table. docs/store.md describes the columns."""
 
-from sparktrails.tables import analysis, bookkeeping, events, load
+from sparktrails.tables import analysis, bookkeeping, events, incidents, load
 from sparktrails.tables.analysis import (
     EPISODES,
     EVIDENCE,
@@ -23,19 +23,34 @@ from sparktrails.tables.load import (
     BAD_ACTORS,
     COVERAGE,
     LOAD,
+    OF_WHOLE_SITE,
     OUTAGE_ALARMS,
     REMOVALS,
 )
-from sparktrails.tables.types import DAY, EPISODE, INTS, LONGS, OPTIONAL_LONGS, SECOND, TEXT, TIMESTAMP, Row, Rows
+from sparktrails.tables.types import (
+    DAY,
+    EPISODE,
+    HOUR,
+    INTS,
+    LONGS,
+    MINUTE,
+    OPTIONAL_LONGS,
+    QUIET,
+    SECOND,
+    TEXT,
+    TIMESTAMP,
+    Row,
+    Rows,
+)
 
-SCHEMAS = events.SCHEMAS | bookkeeping.SCHEMAS | analysis.SCHEMAS | load.SCHEMAS
+SCHEMAS = events.SCHEMAS | bookkeeping.SCHEMAS | analysis.SCHEMAS | load.SCHEMAS | incidents.SCHEMAS
 # The tables that grow with time, and the column that dates their rows. These are stored month by month.
-DATED = events.DATED | bookkeeping.DATED | analysis.DATED | load.DATED
+DATED = events.DATED | bookkeeping.DATED | analysis.DATED | load.DATED | incidents.DATED
 # The driver reads these whole, and so holds them while it works. docs/architecture.md gives their bounds.
 SMALL = frozenset(
     {"runs", "pending", "files", "paths", "crowded_days", "marks", "reference_marks", "reference_ends", "refits"}
     | {"row_counts", "priorities", "sources", "outages", "filters", "states", "evidence", "subgroups"}
-    | {"bad_actors", "coverage", "drift"}
+    | {"bad_actors", "coverage", "drift", "standing_alarms"}
 )
 # No run can make these from the others.
 ORIGINALS = frozenset(
@@ -58,17 +73,21 @@ __all__ = [
     "EXPLANATIONS",
     "FILES",
     "FILTERS",
+    "HOUR",
     "INTS",
     "LOAD",
     "LONGS",
     "MARKS",
+    "MINUTE",
     "MODELS",
+    "OF_WHOLE_SITE",
     "OPTIONAL_LONGS",
     "ORIGINALS",
     "OUTAGES",
     "OUTAGE_ALARMS",
     "PATHS",
     "PENDING",
+    "QUIET",
     "REFERENCE_ENDS",
     "REJECTS",
     "REMOVALS",

@@ -60,10 +60,12 @@ PENDING = pa.schema(
 )
 
 # The span of the episode as it was when it was marked. `reference_marks` has those of the last refit.
+# If `episode` is an incident's id, `incident_in` is not null: it has the journal's own episode, or is empty.
 MARKS = pa.schema(
     [
         *((name, pa.string()) for name in ("episode", "site", "mark", "note", "source")),
         *((name, TIMESTAMP) for name in ("start", "end", "marked_at")),
+        *((name, pa.string()) for name in ("name", "incident_in")),
     ]
 )
 

@@ -1,10 +1,11 @@
 """The alarm load, what the filters took from it, and the sites that have moved from their reference."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sparktrails.tables.types import LONGS, TIMESTAMP
+from sparktrails.tables.types import INTS, LONGS, TEXT, TIMESTAMP
 
-# A day on the plant's clock. The row with the empty unit is the whole site's.
+# A day on the plant's clock. A row is a unit's or a console's, or with neither the whole site's.
 LOAD = pa.schema(
     [
         ("site", pa.string()),
@@ -21,6 +22,48 @@ LOAD = pa.schema(
         ("first_row", TIMESTAMP),
         ("hours", pa.float64()),
         ("unreturned", pa.int64()),
+        ("console", pa.string()),
+        *[(name, pa.int64()) for name in ("acknowledged", "acknowledged_promptly")],
+        ("acknowledge_seconds", pa.float64()),
+        *[(name, pa.int64()) for name in ("actions", "shelved", "suppressed")],
+    ]
+)
+OF_WHOLE_SITE = (pc.field("unit") == "") & pc.field("console").is_null()
+
+# A flood of a console, or of the whole site. One that `is_part` has only the alarms of one work unit.
+FLOODS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("site", "console")),
+        *((name, TIMESTAMP) for name in ("start", "end")),
+        *((name, pa.int64()) for name in ("alarms", "peak")),
+        ("first_alarm", pa.string()),
+        ("contributors", pa.list_(pa.string())),
+        ("counts", LONGS),
+        ("day", pa.date32()),
+        *((name, pa.bool_()) for name in ("is_part", "is_continued")),
+    ]
+)
+
+# `removed_times` has those of the removed activations that came after a quiet spell.
+ADVICE = pa.schema(
+    [
+        ("site", pa.string()),
+        ("month", pa.date32()),
+        ("rank", pa.int64()),
+        *((name, pa.string()) for name in ("source", "code")),
+        ("alarms", pa.int64()),
+        ("advice", pa.string()),
+        *((name, pa.int64()) for name in ("seconds", "removed", "ended")),
+        *((name, pa.string()) for name in ("partner", "message", "priority", "unit", "console")),
+        ("removed_times", LONGS),
+    ]
+)
+
+STANDING_ALARMS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("site", "source", "code")),
+        ("since", TIMESTAMP),
+        *((name, pa.string()) for name in ("message", "priority", "unit", "console")),
     ]
 )
 
@@ -38,7 +81,20 @@ ALARM_TOTALS = pa.schema(
 OPEN_LISTS = pa.schema(
     [*((f"open_{name}", pa.list_(pa.string())) for name in ("sources", "codes", "units")), ("open_times", LONGS)]
 )
-ALARM_MONTHS = pa.schema([*ALARM_TOTALS, ("month", pa.date32()), *OPEN_LISTS])
+# `hours` and `days` count those in which each alarm came, and the `busy_` ones those in which any did.
+# The figures that are `_left` are the month's with the first ten pieces of advice taken.
+ALARM_MONTHS = pa.schema(
+    [
+        *ALARM_TOTALS,
+        ("month", pa.date32()),
+        *OPEN_LISTS,
+        *((name, INTS) for name in ("hours", "days")),
+        ("last_times", LONGS),
+        *((name, TEXT) for name in ("message", "priority", "unit", "console")),
+        *((name, pa.int64()) for name in ("busy_hours", "busy_days")),
+        *((name, pa.int64()) for name in ("alarms_left", "floods_left", "overloaded_periods_left")),
+    ]
+)
 
 COVERAGE = pa.schema(
     [
@@ -90,6 +146,7 @@ OUTAGE_ALARMS = pa.schema(
         ("end", TIMESTAMP),
         ("alarms", pa.int64()),
         ("relevant", pa.int64()),
+        ("codes", pa.list_(pa.string())),
     ]
 )
 
@@ -109,6 +166,9 @@ DRIFT = pa.schema(
 SCHEMAS = {
     "drift": DRIFT,
     "load": LOAD,
+    "floods": FLOODS,
+    "advice": ADVICE,
+    "standing_alarms": STANDING_ALARMS,
     "alarm_months": ALARM_MONTHS,
     "alarm_totals": ALARM_TOTALS,
     "bad_actors": BAD_ACTORS,
@@ -116,4 +176,11 @@ SCHEMAS = {
     "removals": REMOVALS,
     "outage_alarms": OUTAGE_ALARMS,
 }
-DATED = {"load": "day", "alarm_months": "month", "removals": "day", "outage_alarms": "day"}
+DATED = {
+    "load": "day",
+    "floods": "day",
+    "advice": "month",
+    "alarm_months": "month",
+    "removals": "day",
+    "outage_alarms": "day",
+}

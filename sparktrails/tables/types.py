@@ -11,7 +11,11 @@ Rows = list[Row]
 EPISODE = ["site", "episode"]
 
 SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 3600 * SECOND
 DAY = 86_400 * SECOND
+# An alarm that is raised again within this time is still the same news.
+QUIET = 30 * MINUTE
 TIMESTAMP = pa.timestamp("us", tz="UTC")
 # Declared without nulls, so that Spark need not test each element that it copies.
 INTS = pa.list_(pa.field("element", pa.int32(), nullable=False))

@@ -46,7 +46,7 @@ def ticket_of(edge, principal):
 
 
 def test_a_run_outlives_its_first_tokens_and_writes_as_its_user(edge, tmp_path):
-    simulate_plant(tmp_path, seed=3)
+    simulate_plant(tmp_path, seed=3, days=10)
     user, superuser = ticket_of(edge, USER), ticket_of(edge, "hadoop/localhost")
     refused = edge.submit("fs", "-ls", "/")
     assert (refused.code != 0, "cannot authenticate" in refused.err) == (True, True), refused.err

@@ -54,7 +54,7 @@ def edge(cluster, hdfs, bundle, tmp_path_factory):
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plant")
-    simulate_plant(folder, seed=3)
+    simulate_plant(folder, seed=3, size=0.25)
     return folder
 
 
@@ -84,14 +84,14 @@ def findings(seen):
 def test_the_demo_of_docker_compose(cluster, edge):
     seen = edge.run([ROOT / "docker" / "demo.sh", edge.bundle, edge.folder / "report.html"])
     assert (seen.code, seen.out) == (0, f"Fetched {cluster.hdfs}{HOME}/sparktrails-demo/report.html\n"), seen.err
-    assert "Flagged, at rank 1 of" in seen.err
+    assert "An alert, at rank 1 of" in seen.err
     assert (edge.folder / "report.html").read_text().rstrip().endswith("</html>")
     assert_shipped_and_private(seen, cluster)
 
 
 def test_preflight_passes_on_the_driver_and_both_executors(cluster, hdfs, edge, plant):
     hdfs.put_file(str(plant / "alarms.csv"), f"{cluster.hdfs}/sample/alarms.csv")
-    side_files = f"{plant}/units.csv,{plant}/topology.csv"
+    side_files = f"{plant}/units.csv,{plant}/consoles.csv,{plant}/topology.csv"
     arguments = "/sample/*.csv", "--store", "not/yet/there", "--config", plant / "config.toml"
     seen = quickly(edge, "--files", side_files, "preflight", *arguments)
     assert seen.code == 0, seen.out + seen.err
@@ -154,7 +154,7 @@ def test_two_nights_and_a_lost_executor_give_the_results_of_local_mode(cluster, 
     journals, store = cluster.hdfs + JOURNALS, cluster.hdfs + STORE
     config = (plant / "config.toml").read_text().replace("[plant]", '[plant]\noutages = "outages.csv"')
     (plant / "outages.csv").write_text("source,start,end\nPI-101,2024-03-01 00:00,2024-03-02 00:00\n")
-    for name in ("units.csv", "topology.csv", "outages.csv"):
+    for name in ("units.csv", "consoles.csv", "topology.csv", "outages.csv"):
         hdfs.put_file(str(plant / name), f"{cluster.hdfs}/plant/{name}")
         config = config.replace(f'"{name}"', f'"{cluster.hdfs}/plant/{name}"')
     settings = {"JOURNALS": f"hdfs://{JOURNALS}", "STORE": STORE, "CONFIG": product.write("a plant's #1.toml", config)}

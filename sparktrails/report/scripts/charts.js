@@ -3,7 +3,8 @@
 const [BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
 const [INK, GREY, PALE] = ["#1c2733", "#7b8794", "#c5ccd3"];
 
-const pageWidth = () => byId("heatmap").clientWidth;
+// That of a section, inside its padding.
+const pageWidth = () => document.querySelector("main").clientWidth - (innerWidth < 690 ? 24 : 90);
 const halfWidth = () => (innerWidth > 860 ? (pageWidth() - 32) / 2 : pageWidth());
 
 /** Plot's titles become tooltips, which come at once and also on a touch screen. */
@@ -49,18 +50,19 @@ function evidenceChart(label, curves, { axis, chosen, squeezed }) {
   return [figure, legend(curves.map((curve) => ({ mark: lineSample(curve), text: curve.name })))];
 }
 
-/** Bars over the chosen period. Each is `{start, stop, value, tip, colour}`; `guides` are `{value, text}`. */
-function trendChart(label, bars, { width = halfWidth(), guides = [], format = ",~f" }) {
+/** Bars over the bins of `time`. Each is `{start, stop, value, tip, colour}`; `guides` are `{value, text}`. */
+function trendChart(label, bars, { time, width = halfWidth(), guides = [], format = ",~f" }) {
   const [x1, x2] = [(bar) => ofHour(bar.start), (bar) => ofHour(bar.stop)];
   const dashes = ["2 3", "7 3"];
-  const days = view.to + 1 - view.from;
+  const [start, stop] = [time.bins[0].start, time.bins.at(-1).stop];
+  const ticks = stop - start < 8 * 24 ? "day" : time.name === "month" && time.bins.length < 14 ? "month" : Math.floor(width / 90);
   const figure = chart(label, {
     width,
     height: 210,
     marginTop: 28,
     marginLeft: 68,
     marginBottom: 36,
-    x: { type: "utc", domain: [ofDay(view.from), ofDay(view.to + 1)], ticks: days < 8 ? "day" : Math.floor(width / 90) },
+    x: { type: "utc", domain: [ofHour(start), ofHour(stop)], ticks },
     y: { grid: true, label, ticks: 5, tickFormat: format, nice: true },
     marks: [
       Plot.rectY(bars, { x1, x2, y: "value", fill: (bar) => bar.colour ?? BLUE, title: "tip", insetRight: bars.length < width / 5 ? 1 : 0 }),

@@ -26,18 +26,25 @@ const answer = (...children) => el("p.answer", children);
 const caption = (...children) => el("p.caption", children);
 const notice = (...children) => el("p.notice", children);
 const badge = (kind, text) => el(`span.badge.${kind}`, text);
-const folded = (title, open, ...children) => el("details", { open }, el("summary", title), children);
+const factList = (facts) => el("dl.facts", Object.entries(facts).map(([name, value]) => el("div", el("dt", name), el("dd", value))));
 
-function checkbox(label, checked, change) {
-  return el("label", el("input", { type: "checkbox", checked, onchange: (event) => change(event.target.checked) }), " ", label);
+// What the reader has opened or closed stays so when a view is drawn again.
+const unfolded = new Map();
+
+function folded(title, open, ...children) {
+  const onclick = ({ currentTarget }) => void unfolded.set(title, !currentTarget.parentNode.open);
+  return el("details", { open: unfolded.get(title) ?? open }, el("summary", { id: `fold.${title}`, onclick }, title), children);
 }
 
-/** A link that changes some of the view: its site, its period or its episode. */
-const viewLink = (changes, ...children) => el("a", { href: `#${new URLSearchParams(changes)}` }, children);
+const checkbox = (id, label, checked, onchange) => el("label", el("input", { id, type: "checkbox", checked, onchange }), " ", label);
+const options = (choices, value) => choices.map(([own, text]) => el("option", { value: own, selected: own === value }, text));
+const toggled = (set, item) => (set.has(item) ? d3.difference(set, [item]) : d3.union(set, [item]));
 
-function reveal(id, block = "start") {
+/** The report shows one view at a time, from the top. A review has several on one page. */
+function reveal(id) {
   byId(id).focus({ preventScroll: true });
-  byId(id).scrollIntoView({ block });
+  if (report.month) byId(id).scrollIntoView({ block: "start" });
+  else scrollTo(0, 0);
 }
 
 /** Whatever has `data-tip` shows it under the pointer, or with the keyboard's focus. */

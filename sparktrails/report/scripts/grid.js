@@ -2,17 +2,17 @@
 
 const MOVES = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0], Home: [0, -Infinity], End: [0, Infinity] };
 
-/** `cellAt(row, column)` gives `{tip, kind, colour, text, pick}`; all but `tip` are optional. */
+/** `cellAt(row, column)` gives `{tip, kind, colour, text, pick, isChosen}`; all but `tip` are optional. */
 function grid(label, head, names, width, cellAt) {
   const cells = names.map((_, row) =>
     d3.range(width).map((place) => {
-      const { tip, kind = "", colour, text, pick } = cellAt(row, place);
+      const { tip, kind = "", colour, text, pick, isChosen } = cellAt(row, place);
       const style = colour && `background-color: ${colour}; color: ${d3.lab(colour).l < 55 ? "white" : "black"}`;
-      const attributes = { tabindex: -1, "data-tip": tip, "aria-label": tip, style, onclick: pick };
+      const attributes = { id: `${label}.${row}.${place}`, tabindex: -1, "aria-selected": isChosen && "true", "data-tip": tip, "aria-label": tip, style, onclick: pick };
       return el(`td.${kind}.${pick ? "pickable" : ""}`, attributes, text);
     }),
   );
-  let current = cells[0][0];
+  let current = cells.flat().find((cell) => cell.ariaSelected) ?? cells[0][0];
   current.tabIndex = 0;
   const onkeydown = (event) => {
     const cell = event.target.closest("td");
@@ -40,13 +40,13 @@ function timeGrid(label, bins, names, cellAt, first) {
       const span = Math.min(every, bins.length - at);
       return el("th.tick", { colspan: span }, (span * gridWidth()) / bins.length > 84 && bins[at].tick);
     });
-  const holder = el("div.timed");
-  const draw = (most) => {
-    const more = el("button.screen", { onclick: () => draw(Infinity).querySelector("td").focus() }, `Show all ${whole(names.length)} rows`);
-    const rest = names.length > most && el("div.tools", `${most} of ${whole(names.length)}`, more);
-    return fill(holder, grid(label, head(), names.slice(0, most), bins.length, cellAt), rest);
+  const most = names.length > first + 3 && !chosen("lanes") && !isPrinting ? first : Infinity;
+  const showAll = async () => {
+    await adjust({ lanes: "all" });
+    byId(`${label}.${most}.0`).focus();
   };
-  return draw(names.length > first + 3 ? first : Infinity);
+  const rest = names.length > most && el("div.tools", `${most} of ${whole(names.length)}`, el("button.screen", { onclick: showAll }, `Show all ${whole(names.length)} rows`));
+  return el("div.timed", grid(label, head(), names.slice(0, most), bins.length, cellAt), rest);
 }
 
 const swatch = (kind, colours = []) =>

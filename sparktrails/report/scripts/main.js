@@ -1,130 +1,141 @@
-// The view lives in the address, so that Back works and a place in the report can be passed on.
+// The controls, and drawing the view that the address names.
 
 const PERIODS = { "Last 2 days": 2, "Last 7 days": 7, "Last 30 days": 30, "Last 365 days": 365, "All days": Infinity };
+// A nightly report is up to a day old, and the run takes some hours more.
+const STALE_HOURS = 30;
 
-// Each is drawn again only when one of these parts of the view has changed.
-const SECTIONS = [
-  [drawCompleteness, "site from to"],
-  [drawHeatmap, "site from to"],
-  [drawRanking, "site from to cell"],
-  [drawEpisode, "site from to at episode"],
-  [drawHypotheses, "site"],
-  [drawLoad, "site from to"],
-  [drawFilter, "site from to"],
-  [drawSubgroups, "site"],
-  [drawOmissions, "site from to"],
-];
-const drawn = new Map();
 let drawing = 0;
-let address = new URLSearchParams();
-
-function parsedCell(text) {
-  try {
-    const cell = JSON.parse(text);
-    return report.sites.includes(cell.site) && [cell.start, cell.stop].every(Number.isInteger) ? cell : null;
-  } catch {
-    return null;
-  }
-}
-
-function readAddress() {
-  const { first, last } = report.days;
-  const day = (name, otherwise) => {
-    const number = dayNumber(Date.parse(address.get(name)));
-    return Number.isNaN(number) ? otherwise : Math.max(first, Math.min(number, last));
-  };
-  const [from, to] = d3.extent([day("from", first), day("to", last)]);
-  Object.assign(view, {
-    site: report.sites.length === 1 ? report.sites[0] : (report.sites.find((site) => site === address.get("site")) ?? null),
-    from: spanAround(from)[0],
-    to: spanAround(to)[1],
-    cell: parsedCell(address.get("cell")),
-    at: address.get("at"),
-    episode: address.get("episode"),
-  });
-  if (view.episode !== null) view.at ??= view.site;
-}
+let shown = {};
 
 const periodStart = (days) => spanAround(Math.max(report.days.last + 1 - days, report.days.first))[0];
+const dataAge = () => (Date.now() - report.end / 1000) / 1000;
+const isStale = () => report.is_current && dataAge() > 3600 * STALE_HOURS;
+
+function periodChoices() {
+  const { first, last } = report.days;
+  const recent = Object.entries(PERIODS).filter(([, days]) => days === Infinity || periodStart(days) > first);
+  const months = monthsOf(first, last).reverse().map((month) => [Math.max(month, first), Math.min(monthEnd(month), last), monthText(month)]);
+  return [...recent.map(([text, days]) => [periodStart(days), last, text]).reverse(), ...months].map(([from, to, text]) => [`${from} ${to}`, text]);
+}
 
 function showControls() {
-  byId("site").value = view.site ?? "";
-  // A date that is being typed must not be corrected halfway.
-  for (const end of ["from", "to"]) if (document.activeElement !== byId(end)) byId(end).value = dayText(view[end]);
-  byId("period").value = Object.values(PERIODS).findLast((days) => view.to === report.days.last && view.from === periodStart(days)) ?? "";
-  if (!view.cell) byId("heatmap").querySelector("[aria-selected]")?.removeAttribute("aria-selected");
-  fill("printed-scope", `${view.site ?? "All sites"}, ${dayText(view.from)} to ${dayText(view.to)}`);
+  fill("site", options([["", `All ${whole(report.sites.length)} sites`], ...report.sites.map((site) => [site, site])], view.site ?? ""));
+  const named = (kind, names) => d3.sort(new Set(present(names))).map((name) => [JSON.stringify({ console: "", unit: "", [kind]: name }), `${capital(kind)} ${name}`]);
+  const parts = [...named("console", [...view.consoles.values()]), ...named("unit", [...view.consoles.keys()])];
+  fill("part", options([['{"console":"","unit":""}', "Whole site"], ...parts], JSON.stringify({ console: view.console, unit: view.unit })));
+  byId("site").parentNode.hidden = report.sites.length === 1;
+  byId("part").parentNode.hidden = !parts.length;
+  if (!report.month) {
+    const [choices, value] = [periodChoices(), `${view.from} ${view.to}`];
+    fill("period", options(choices.some(([own]) => own === value) ? choices : [...choices, [value, "These days"]], value));
+    byId("period").value = value;
+    for (const end of ["from", "to"]) byId(end).value = dayText(view[end]);
+  }
+  for (const box of document.querySelectorAll("input[type=search]")) if (box.value !== chosen("q")) box.value = chosen("q");
+  for (const box of document.querySelectorAll("input[data-only]")) box.checked = Boolean(chosen(box.dataset.only));
+  for (const link of document.querySelectorAll("nav a")) {
+    link.href = addressWith({ view: link.dataset.view, family: "" });
+    link.ariaCurrent = link.dataset.view === (VIEWS[view.name].list ?? view.name) || null;
+  }
+  fill("problems", view.problems.map((problem) => notice(problem)));
+  showScopeInPrint();
+}
+
+/** Each printed page names its site and period. The text is escaped, since it enters a style sheet. */
+function showScopeInPrint() {
+  const words = `${scopeWords()} (${report.timezone})`;
+  fill("printed-scope", words);
+  fill("page-margins", `@page { @top-left { content: "${CSS.escape(words)}"; } }`);
+}
+
+/** A review has all its views on one page. */
+const viewsShown = () => (report.month && view.name !== "incident" ? Object.keys(VIEWS).filter((name) => name !== "incident") : [view.name]);
+
+function drawViews() {
+  for (const section of document.querySelectorAll("main > section")) section.hidden = !viewsShown().includes(section.id);
+  byId("headline")?.toggleAttribute("hidden", view.name !== "incidents");
+  viewsShown().forEach((name) => VIEWS[name].draw());
+  drawOmissions();
+}
+
+/** What was clicked may be gone. Coming back to a list, the focus goes to the row that was open. */
+function placeFocus(focused, before) {
+  const hasMoved = before.selection !== undefined && before.selection !== shown.selection;
+  const left = hasMoved && !shown.row && document.querySelector(`#${view.name} a[data-row="${CSS.escape(before.row)}"]`);
+  if (left) return left.focus();
+  const same = focused.isConnected && focused.checkVisibility() ? focused : focused.id && byId(focused.id);
+  if (hasMoved && !["next", "previous"].includes(same?.id)) reveal(report.month && chosen("alarm") ? "actors" : view.name);
+  else if (before.selection !== undefined && document.activeElement !== same) (same || byId(view.name)).focus({ preventScroll: true });
 }
 
 async function draw() {
+  const [turn, focused] = [++drawing, document.activeElement];
+  byId("app").setAttribute("aria-busy", true);
   readAddress();
-  showControls();
+  await need(...viewsShown().flatMap((name) => VIEWS[name].needs), ...searchNeeds());
+  await VIEWS[view.name].prepare?.();
+  if (turn !== drawing) return;
   byId("tooltip").hidden = true;
-  const sticky = Math.max(...[".bar", "nav"].map((part) => document.querySelector(part).offsetHeight));
+  showControls();
+  const sticky = Math.max(...Array.from(document.querySelectorAll(".bar, nav"), (part) => part.offsetHeight));
   document.documentElement.style.setProperty("--sticky", `${sticky}px`);
-  byId("app").setAttribute("aria-busy", ++drawing > 0);
-  await Promise.all(SECTIONS.map(async ([section, parts]) => {
-    const state = JSON.stringify([pageWidth(), parts.split(" ").map((part) => view[part])]);
-    if (drawn.get(section) === state) return;
-    drawn.set(section, state);
-    await section();
-  })).finally(() => byId("app").setAttribute("aria-busy", --drawing > 0));
+  drawViews();
+  const [before, row] = [shown, chosen("episode") || chosen("incident") || chosen("alarm")];
+  shown = { row, selection: JSON.stringify([view.name, row]), width: pageWidth() };
+  placeFocus(focused, before);
+  byId("app").setAttribute("aria-busy", false);
 }
 
-/** An empty value removes that part. `show` is the section to scroll to. */
-async function go({ show, ...changes }) {
-  if (["site", "from", "to"].some((part) => part in changes)) changes = { cell: "", at: "", episode: "", ...changes };
-  for (const [part, value] of Object.entries(changes)) value ? address.set(part, value) : address.delete(part);
-  if (location.hash.slice(1) !== String(address)) location.hash = String(address) || "all";
-  await draw();
-  if (show) reveal(show);
-}
-
-async function followAddress() {
-  const before = address.get("episode");
-  address = new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
-  await draw();
-  if (address.has("episode") && address.get("episode") !== before) reveal("episode");
+/** A date counts when it is picked, or when its typing is done. Half of one may be another date. */
+function watchDate(end) {
+  const box = byId(end);
+  let isTyped = false;
+  const apply = () => {
+    isTyped = false;
+    if (box.value !== dayText(view[end])) go({ [end]: box.value });
+  };
+  box.onkeydown = ({ key }) => (key === "Enter" ? apply() : (isTyped ||= /^(\d|Arrow|Backspace|Delete)/.test(key)));
+  box.onchange = () => isTyped || apply();
+  box.onblur = () => isTyped && apply();
 }
 
 function watchControls() {
-  fill("site", el("option", { value: "" }, `All ${whole(report.sites.length)} sites`), report.sites.map((site) => el("option", { value: site }, site)));
-  byId("site-label").hidden = report.sites.length === 1;
   byId("site").onchange = ({ target }) => go({ site: target.value });
-  const offered = Object.entries(PERIODS).filter(([, days]) => days === Infinity || periodStart(days) > report.days.first);
-  fill("period", offered.map(([name, days]) => el("option", { value: days }, name)), el("option", { value: "", hidden: true }, "These days"));
-  byId("period").onchange = ({ target }) => go({ from: dayText(periodStart(+target.value)), to: "" });
-  for (const end of ["from", "to"]) {
-    Object.assign(byId(end), { min: dayText(report.days.first), max: dayText(report.days.last), onblur: showControls });
-    byId(end).onchange = ({ target }) => target.validity.valid && go({ [end]: target.value });
-  }
-  byId("search").oninput = byId("only-anomalous").onchange = drawRanking;
+  byId("part").onchange = ({ target }) => go(JSON.parse(target.value));
+  for (const box of document.querySelectorAll("input[type=search]")) box.oninput = () => adjust({ q: box.value });
+  for (const box of document.querySelectorAll("input[data-only]")) box.onchange = () => adjust({ [box.dataset.only]: box.checked && "1" });
+  if (report.month) return;
+  byId("period").onchange = ({ target }) => {
+    const [from, to] = target.value.split(" ").map((day) => dayText(+day));
+    go({ from, to });
+  };
+  ["from", "to"].forEach(watchDate);
+}
+
+function watchPrinting() {
+  const change = (isOn) => {
+    if (isOn === isPrinting) return;
+    isPrinting = isOn;
+    drawViews();
+    for (const help of document.querySelectorAll("details.help")) help.open = isOn;
+  };
+  addEventListener("beforeprint", () => change(true));
+  addEventListener("afterprint", () => change(false));
+  matchMedia("print").addEventListener("change", ({ matches }) => change(matches));
 }
 
 function watchPage() {
   addEventListener("click", (event) => {
-    const target = event.target.closest("a[href^='#']")?.getAttribute("href").slice(1);
-    if (!target || event.ctrlKey || event.metaKey) return;
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    if (!target.includes("=")) return reveal(target);
-    const changes = Object.fromEntries(new URLSearchParams(target));
-    // The link may go as its section is drawn again, and would take the focus with it.
-    go({ show: changes.episode ? "episode" : event.target.closest("[tabindex]")?.id, ...changes });
+    visit(link.getAttribute("href"));
   });
-  const inSight = new IntersectionObserver((entries) => {
-    for (const { target, isIntersecting } of entries) document.querySelector(`nav a[href="#${target.id}"]`).ariaCurrent = isIntersecting || null;
-  }, { rootMargin: "-30% 0px -69% 0px" });
-  document.querySelectorAll("section").forEach((section) => inSight.observe(section));
-  addEventListener("hashchange", followAddress);
+  addEventListener("popstate", draw);
   let pause;
   addEventListener("resize", () => {
     clearTimeout(pause);
-    pause = setTimeout(draw, 200);
-  });
-  addEventListener("beforeprint", () => {
-    const closed = document.querySelectorAll("details.help:not([open])");
-    closed.forEach((details) => (details.open = true));
-    addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+    pause = setTimeout(() => pageWidth() === shown.width || isPrinting || draw(), 200);
   });
 }
 
@@ -132,14 +143,14 @@ async function start() {
   await loadReport();
   byId("plain").hidden = true;
   byId("app").hidden = false;
-  // A report that is days old may mean that the nightly run has stopped.
-  const age = (Date.now() - report.end / 1000) / 1000;
-  if (age > 2 * 86400) fill("age", `, ${duration(age)} ago`);
-  watchControls();
-  watchPage();
-  watchTooltips();
-  if (report.opening !== null && !location.hash) await go({ at: report.sites[0], episode: report.opening, show: "episode" });
-  else await followAddress();
+  if (isStale()) {
+    fill("stale", `This data ends ${duration(dataAge())} ago. The page says nothing of the time since; the nightly run or the export may have stopped.`).hidden = false;
+    byId("headline").classList.replace("calm", "unsure");
+  }
+  [watchControls, watchPage, watchPrinting, watchTooltips].forEach((watch) => watch());
+  if (report.opening !== null && !location.hash) history.replaceState(null, "", `#${new URLSearchParams({ episode: report.opening })}`);
+  await draw();
+  if (view.name !== "incidents") reveal(view.name);
 }
 
 start();

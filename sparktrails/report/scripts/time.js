@@ -6,11 +6,18 @@ const ofDay = (day) => ofHour(24 * day);
 const dayText = (day) => d3.utcFormat("%Y-%m-%d")(ofDay(day));
 const dayNumber = (date) => Math.floor(date / HOUR / 24);
 
+// A month is its first day.
+const monthsOf = (from, to) => d3.utcMonths(d3.utcMonth(ofDay(from)), ofDay(to + 1)).map(dayNumber);
+const monthEnd = (day) => dayNumber(d3.utcMonth.offset(d3.utcMonth(ofDay(day)))) - 1;
+const monthText = (day) => d3.utcFormat("%B %Y")(ofDay(day));
+const monthsWords = (months) => (months.length > 1 ? `${monthText(months[0])} to ${monthText(months.at(-1))}` : `all of ${monthText(months[0])}`);
+
 function plantClock(micros) {
   const moment = Math.floor(micros / 1000);
   return new Date(moment + (report.offsets.findLast(([since]) => since <= moment) ?? report.offsets[0])[1]);
 }
 
+const weekdayText = (micros) => d3.utcFormat("%A")(plantClock(micros));
 const toMinute = (micros) => plantClock(micros).toISOString().slice(0, 16).replace("T", " ");
 const toSecond = (micros) => plantClock(micros).toISOString().slice(0, 19).replace("T", " ");
 const toMillisecond = (micros) => plantClock(micros).toISOString().slice(0, 23).replace("T", " ");
@@ -28,11 +35,11 @@ const BINS = [
 ];
 
 /** The chosen period in the finest bins of which there are at most `most`. A bin has the hours `start` up to `stop`. */
-function periodBins(most, finest = "day") {
+function periodBins(most, finest = "day", from = view.from, to = view.to) {
   const lastHour = Math.floor(plantClock(report.end) / HOUR);
-  const [start, stop] = [ofDay(view.from), ofHour(Math.min(24 * (view.to + 1), finest === "hour" ? lastHour + 1 : Infinity))];
+  const [start, stop] = [ofDay(from), ofHour(Math.min(24 * (to + 1), finest === "hour" ? lastHour + 1 : Infinity))];
   const edgesOf = ({ interval }) => [start, ...interval.range(+start + 1, stop), stop].map((edge) => edge / HOUR);
-  const allowed = BINS.slice(BINS.findIndex(({ name }) => name === finest)).filter(({ since }) => view.from >= report.days[since]);
+  const allowed = BINS.slice(BINS.findIndex(({ name }) => name === finest)).filter(({ since }) => since === "first" || Math.max(from, report.days.first) >= report.days[since]);
   const kind = allowed.find((kind) => edgesOf(kind).length - 1 <= most) ?? allowed.at(-1);
   const edges = edgesOf(kind);
   const bins = d3.pairs(edges, (start, stop) => ({ start, stop, tick: d3.utcFormat(kind.tick)(ofHour(start)) }));
@@ -50,6 +57,5 @@ function spanText({ start, stop }) {
 /** The first and the last day of the span in which the file keeps a day's figures. */
 function spanAround(day) {
   if (day >= report.days.daily_from) return [day, day];
-  const month = d3.utcMonth(ofDay(day));
-  return [Math.max(dayNumber(month), report.days.first), dayNumber(d3.utcMonth.offset(month)) - 1];
+  return [Math.max(monthsOf(day, day)[0], report.days.first), monthEnd(day)];
 }

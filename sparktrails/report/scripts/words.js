@@ -2,6 +2,8 @@
 
 const whole = d3.format(",.0f");
 const decimal = d3.format(",.1f");
+/** One decimal, or as many as it takes not to look like zero. */
+const small = (value) => (value > 0 && value < 0.05 ? d3.format(".1~r")(value) : decimal(value));
 const signed = (value) => d3.format(Math.abs(value) < 100 ? "+,.1f" : "+,.0f")(value);
 const some = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const capital = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,0 +1,144 @@
+"""How often each of a site's alarms has come, and so what it weighs when it comes again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparktrails.arrays import Floats, Ints, Mask, places_in, sum_by
+from sparktrails.census.priorities import BY_RARITY, BY_SETTING
+from sparktrails.packing import Alarms, SiteDays, Text, flat, listed
+
+# New alarms come every day in a real plant, so none is taken to be rarer than once in this many hours.
+RAREST = 500
+URGENT, HIGH = 9.0, 3.0
+# By the ranks of `journals.vocabulary`, from critical to informative.
+_BY_RANK = (URGENT, HIGH, 1.7, 1.0, 0.5)
+_MOST_URGENT_FACTOR = 2.5
+# A source with this many codes is a machine, and no single instrument. So is one with a few that come most days.
+_CODES_OF_A_DEVICE, _ROUTINE_OF_A_DEVICE = 10, 3
+
+TALLY_SOURCES = (
+    *("site", "month", "events", "sources", "codes", "unit", "priority"),
+    *("hours", "days", "ended", "long", "busy_hours", "busy_days"),
+)
+_SUMS = ("hours", "days", "ended", "long")
+
+# By the journal's word. Any other has 1.
+PriorityWeights = Mapping[str, float]
+
+
+def priority_weights(priorities: pa.Table) -> dict[str, PriorityWeights]:
+    """By site. Ranks that are only an order are spread evenly from `URGENT` down to 1."""
+    rows, weights = priorities.filter(pc.field("rank").is_valid()).to_pylist(), dict[str, dict[str, float]]()
+    levels = dict[str, int]()
+    for row in rows:
+        levels[row["site"]] = max(levels.get(row["site"], 1), row["rank"])
+    for row in rows:
+        lowest, rank = levels[row["site"]], row["rank"]
+        if row["basis"] in (BY_RARITY, BY_SETTING):
+            weight = min(URGENT, HIGH ** (lowest - 1)) ** ((lowest - rank) / max(lowest - 1, 1))
+        else:
+            weight = _BY_RANK[min(rank, len(_BY_RANK)) - 1]
+        weights.setdefault(row["site"], {})[row["priority"]] = weight
+    return dict(weights)
+
+
+def weights_of(priority: Text, weights: PriorityWeights) -> Floats:
+    return np.array([weights.get(word, 1.0) for word in priority.names.to_pylist()])[priority.ids]
+
+
+def hashes(text: Text) -> Ints:
+    """0 for the empty name."""
+    return np.asarray((text.name_hashes() * np.asarray(pc.not_equal(text.names, "")))[text.ids])
+
+
+def tallies(months: pa.Table, weights: Mapping[str, PriorityWeights]) -> pa.Table:
+    """The `TALLY_SOURCES` of `alarm_months`, with hashes in place of names."""
+    packed = SiteDays(months)
+    source, code = (Text.of(pc.list_flatten(months[name])) for name in ("sources", "codes"))
+    alarms, pairs = Alarms.of(source, code), Alarms.of(packed.sites[packed.rows()], packed.text("priority"))
+    words = zip(pairs.source.values().to_pylist(), pairs.code.values().to_pylist(), strict=True)
+    lists = {
+        "alarm": alarms.name_hashes()[alarms.ids],
+        "source": hashes(source),
+        "unit": hashes(packed.text("unit")),
+        "priority": np.array([weights.get(site, {}).get(word, 1.0) for site, word in words])[pairs.ids],
+    }
+    kept = {name: months[name] for name in ("site", "month", "busy_hours", "busy_days", *_SUMS)}
+    return pa.table(kept | {name: listed(values, packed.sizes) for name, values in lists.items()})
+
+
+def rarity(hours: Ints, days: Ints, busy_hours: Ints, busy_days: Ints) -> Floats:
+    """The counts include the hour that is judged. An alarm that comes every day has next to none."""
+    once_in: Floats = busy_hours / hours.clip(1)
+    on_other_days: Floats = (days - 1).clip(0) / busy_days
+    seldom: Floats = np.log1p(once_in.clip(0, RAREST))
+    return seldom * (1 - on_other_days).clip(0) ** 1.5
+
+
+@dataclass(frozen=True)
+class History:
+    """An element for each alarm, by hash. The sums are those of `alarm_months`, and `priority` is a weight."""
+
+    alarm: Ints
+    source: Ints
+    unit: Ints
+    priority: Floats
+    hours: Ints
+    days: Ints
+    ended: Ints
+    long: Ints
+    busy_hours: int
+    busy_days: int
+
+    @staticmethod
+    def of(months: pa.Table) -> History:
+        """From some `tallies`. An alarm has the unit and the priority that it had last."""
+        months = months.sort_by([("month", "descending")])
+        keys, last, places = np.unique(flat(months["alarm"]), return_index=True, return_inverse=True)
+        described = {name: flat(months[name])[last] for name in ("source", "unit")}
+        sums = {name: sum_by(places, flat(months[name]), len(keys)).astype(np.int64) for name in _SUMS}
+        return History(
+            alarm=keys,
+            priority=np.asarray(pc.list_flatten(months["priority"]))[last],
+            busy_hours=pc.sum(months["busy_hours"]).as_py(),
+            busy_days=pc.sum(months["busy_days"]).as_py(),
+            **described,
+            **sums,
+        )
+
+    def sums_of(self, name: str, alarms: Ints) -> Ints:
+        return np.asarray(np.append(getattr(self, name), 0)[places_in(self.alarm, alarms)])
+
+    def counts(self, alarms: Ints) -> list[Ints]:
+        """What `rarity` takes."""
+        busy = (np.full(len(alarms), count) for count in (self.busy_hours, self.busy_days))
+        return [self.sums_of("hours", alarms), self.sums_of("days", alarms), *busy]
+
+    @property
+    def is_routine(self) -> Mask:
+        return (2 * self.days >= self.busy_days) & (self.days > 2)
+
+    @property
+    def devices(self) -> Ints:
+        """The sources that are whole machines, in order."""
+        sources, places, codes = np.unique(self.source, return_inverse=True, return_counts=True)
+        routine = sum_by(places, self.is_routine, len(sources))
+        return np.asarray(sources[(codes >= _CODES_OF_A_DEVICE) | (routine >= _ROUTINE_OF_A_DEVICE)])
+
+    @property
+    def urgent_factor(self) -> float:
+        """What a new urgent alarm counts more, at a site where few come. Those seen only once tell how many do."""
+        a_week = (np.count_nonzero((self.priority == URGENT) & (self.hours == 1)) + 1) / (self.busy_days / 7 + 6)
+        return float(np.clip(1 / a_week, 1, _MOST_URGENT_FACTOR))
+
+    def background(self, parts: Ints, wanted: Ints) -> tuple[Floats, Floats]:
+        """The mean and the variance of the weight that an hour brings, in each wanted part. `parts` is by alarm."""
+        weight = self.priority * rarity(*self.counts(self.alarm))
+        rate, (known, places) = self.hours / (24 * self.busy_days), np.unique(parts, return_inverse=True)
+        found = places_in(known, wanted)
+        mean, variance = (np.append(sum_by(places, rate * weight**power, 0), 0)[found] for power in (1, 2))
+        return mean, variance

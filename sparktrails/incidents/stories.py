@@ -1,0 +1,140 @@
+"""An upset in the plant's own words: how it spread, what the operators did, and why it stands out."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from functools import cache, cached_property
+
+import numpy as np
+
+from sparktrails.arrays import Ints
+from sparktrails.incidents.clusters import SUDDEN, window_sums
+from sparktrails.incidents.history import HIGH
+from sparktrails.incidents.sight import Sight
+from sparktrails.incidents.spells import Spells
+from sparktrails.incidents.stops import LONGEST
+from sparktrails.journals.vocabulary import ACTION
+from sparktrails.packing import MISSING
+from sparktrails.tables import HOUR, MINUTE, SECOND, Row
+from sparktrails.wording import counted
+
+MOST_STEPS, FIRST_STEPS, MOST_ACTIONS, MOST_SOURCES = 40, 10, 20, 200
+# Operators' actions are taken until this long after the last new alarm.
+_RESPONSE = 15 * MINUTE
+# About once in a week, or less.
+_SELDOM = 4.3
+
+
+class Storyteller:
+    def __init__(self, sight: Sight) -> None:
+        self._sight = sight
+        self._column = cache(self._load)
+
+    def story(self, new: Spells, end: int, stop: Spells | None) -> Row:
+        """`new` has each alarm's first spell, and `stop` the one that stopped its device longest."""
+        sight = self._sight
+        rows, times = sight.raised[new.first], sight.time[new.first]
+        onset, lane = int(times[0]), self._words("lane", rows[:1])[0]
+        sources, units = (list(dict.fromkeys(filter(None, self._words(name, rows)))) for name in ("source", "unit"))
+        steps = self._steps(new, rows, onset)
+        seen = self._acknowledged[rows]
+        seen = seen[seen != MISSING]
+        name = f"incident-{datetime.fromtimestamp(onset // SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return {
+            "incident": "/".join(filter(None, [sight.site, lane, name])),
+            "site": sight.site,
+            "own_episode": lane,
+            "onset": onset,
+            "end": end,
+            "last_raised": int(times[-1]),
+            "first_alarm": f"{steps[0]['source']} | {steps[0]['code']}",
+            "first_message": steps[0]["message"],
+            "alarms": len(rows),
+            "alarm_keys": sight.keys[sight.alarms.ids[new.first]].tobytes(),
+            "sources": sources[:MOST_SOURCES],
+            "units": units,
+            "consoles": sorted({sight.rules.units.consoles.get(unit, "") for unit in units} - {""}),
+            "steps": steps,
+            "acknowledged_after": (int(seen.min()) - onset) / SECOND if len(seen) else None,
+            "reasons": self._reasons(new, rows, units, len(sources), stop),
+            **self._actions(new, rows, onset),
+        }
+
+    def _steps(self, new: Spells, rows: Ints, onset: int) -> list[Row]:
+        """The first few, and the heaviest of the others."""
+        weight = new.weight + new.stop_weight
+        is_early = np.arange(len(rows)) < FIRST_STEPS
+        shown = np.sort(np.lexsort([-weight, ~is_early])[:MOST_STEPS])
+        texts = ("source", "code", "unit", "priority", "message")
+        return self._described(rows[shown], onset, texts, weight=weight[shown].round(1).tolist())
+
+    def _actions(self, new: Spells, rows: Ints, onset: int) -> Row:
+        """Those in its units. Where the journal's actions or its alarms have none, all of that time."""
+        places, along = self._all_actions
+        places = places[slice(*np.searchsorted(along, (new.along[0], new.along[-1] + _RESPONSE)))]
+        if len(places):
+            units, words = set(self._words("unit", rows)), self._words("unit", places)
+            places = places[[not unit or unit in units or units == {""} for unit in words]]
+        described = self._described(places[:MOST_ACTIONS], onset, ("source", "code", "message", "value"))
+        return {"actions": described, "action_count": len(places)}
+
+    def _described(self, rows: Ints, onset: int, texts: tuple[str, ...], **more: list[float]) -> list[Row]:
+        if not len(rows):
+            return []
+        after = ((self._sight.all_times[rows] - onset) / SECOND).tolist()
+        columns = {"after": after, **more} | {name: self._words(name, rows) for name in texts}
+        return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+    def _reasons(self, new: Spells, rows: Ints, units: list[str], sources: int, stop: Spells | None) -> list[str]:
+        reasons, count = [], len(rows)
+        if stop:
+            (device,), hours = self._words("source", self._sight.raised[stop.first]), stop.stopped[0] / HOUR
+            length = f"{'at least ' * bool(stop.stopped[0] == LONGEST)}{counted(round(hours), 'hour')}"
+            reasons.append(f"{device} stood still for {length}")
+        if count > 1:
+            sudden = int(window_sums(new.along, np.ones(count), SUDDEN).max())
+            pace = f" within {_span(new.along[-1] - new.along[0])}"
+            reasons.append(
+                f"{count:,} different alarms{pace}" + f", {sudden:,} of them in ten minutes" * (sudden < count)
+            )
+        pressing = np.argsort(-new.priority, kind="stable")[: np.count_nonzero(new.priority >= HIGH)]
+        for word, alarms in Counter(self._words("priority", rows[pressing])).items():
+            reasons.append(f"{counted(alarms, 'alarm')} of priority {word}")
+        if seldom := int(np.count_nonzero(new.rarity >= _SELDOM)):
+            subject = (
+                "The alarm seldom comes" if count == 1 else f"{seldom:,} of its alarms seldom come{'s' * (seldom == 1)}"
+            )
+            reasons.append(f"{subject} at this site")
+        if len(units) > 1:
+            reasons.append(f"It reached {len(units)} units: {' → '.join(units[:6])}{' → …' * (len(units) > 6)}")
+        elif not units and len(np.unique(new.part[new.part != 0])) > 1:
+            reasons.append(f"It reached {sources:,} devices")
+        return reasons or ["More weight than this site's usual alarms"]
+
+    def _words(self, name: str, rows: Ints) -> list[str]:
+        ids, names = self._column(name)
+        return [names[at] for at in ids[rows].tolist()]
+
+    def _load(self, name: str) -> tuple[Ints, list[str]]:
+        sight = self._sight
+        text = {"unit": sight.all_units, "lane": sight.all_lanes}.get(name) or sight.days.text(name)
+        return text.ids, text.names.to_pylist()
+
+    @cached_property
+    def _acknowledged(self) -> Ints:
+        return self._sight.days.number("acknowledged")
+
+    @cached_property
+    def _all_actions(self) -> tuple[Ints, Ints]:
+        places = self._sight.in_order(self._sight.days.text("kind").among([ACTION]))
+        return places, self._sight.along_of(places)
+
+
+def _span(length: int) -> str:
+    """
+    >>> [_span(seconds * SECOND) for seconds in (0, 61, 600, 9000)]
+    ['1 second', '61 seconds', '10 minutes', '3 hours']
+    """
+    size, unit = (
+        (SECOND, "second") if length < 2 * MINUTE else (MINUTE, "minute") if length < 2 * HOUR else (HOUR, "hour")
+    )
+    return counted(max(int(-(-length // size)), 1), unit)

@@ -1,0 +1,1 @@
+"""One episode: its rows and its networks."""

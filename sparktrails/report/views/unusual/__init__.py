@@ -1,0 +1,1 @@
+"""The list of episodes, and the heatmap."""

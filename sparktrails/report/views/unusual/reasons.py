@@ -1,0 +1,19 @@
+"""Find the states' names in an episode's reasons, so that a page can describe and show those states."""
+
+import re
+
+from sparktrails.scoring.explanations import NAMES_IN_REASONS
+
+
+def in_parts(reason: str) -> list[str]:
+    """Words and names in turn, beginning and ending with words.
+
+    >>> in_parts("A | HI → 7 twice, 0.3 expected")
+    ['', 'A | HI', ' → ', '7', ' twice, 0.3 expected']
+    >>> in_parts("Never in normal episodes: A, B")
+    ['Never in normal episodes: ', 'A', ', ', 'B', '']
+    """
+    for pattern, between in NAMES_IN_REASONS:
+        if found := re.fullmatch(pattern, reason, re.S):
+            return [found[1], *re.split(f"({between})", found[2]), found[3]]
+    return [reason]

@@ -13,7 +13,7 @@ from sparktrails.frames.kinds import Frame, arrow_schema
 from sparktrails.frames.outputs import Output, Outputs
 from sparktrails.frames.relations import stacked
 from sparktrails.packing.grouping import Key, by_key
-from sparktrails.packing.lists import enlarged, rows_in
+from sparktrails.packing.lists import enlarged, rows_in, without_empty_chunks
 from sparktrails.threads import on_all_cores
 
 # Some rows, after the number of the frame that they are from.
@@ -94,7 +94,7 @@ def _with_whole_tables[Result](
 
 
 def _in_memory(sides: Sequence[Prepared], keys: Sequence[str]) -> Iterator[Iterator[Piece]]:
-    found = [by_key(filter(len, side.prepare(pa.table(side.frame)).to_batches()), keys) for side in sides]
+    found = [by_key(filter(len, side.prepare(without_empty_chunks(side.frame)).to_batches()), keys) for side in sides]
 
     def pieces(key: Key) -> Iterator[Piece]:
         return ((at, rows) for at, own in enumerate(found) for rows in own.get(key, ()))

@@ -66,8 +66,7 @@ def _stacked(frames: Sequence[Frame], labels: Sequence[dict[str, str]]) -> Frame
 
     parts = list(map(alike, frames, labels, strict=True))
     return (
-        # Arrow cannot take rows from a list column that has an empty slice among its chunks.
-        pa.concat_tables(list(filter(len, parts)) or parts[:1])
+        pa.concat_tables(parts)
         if isinstance(parts[0], pa.Table)
         else reduce(lambda rows, more: rows.union(more), parts)
     )

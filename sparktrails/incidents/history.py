@@ -133,7 +133,7 @@ class History:
     def urgent_factor(self) -> float:
         """What a new urgent alarm counts more, at a site where few come. Those seen only once tell how many do."""
         a_week = (np.count_nonzero((self.priority == URGENT) & (self.hours == 1)) + 1) / (self.busy_days / 7 + 6)
-        return float(np.clip(1 / a_week, 1, _MOST_URGENT_FACTOR))
+        return float(np.clip(1.5 / a_week, 1, _MOST_URGENT_FACTOR))
 
     def background(self, parts: Ints, wanted: Ints) -> tuple[Floats, Floats]:
         """The mean and the variance of the weight that an hour brings, in each wanted part. `parts` is by alarm."""

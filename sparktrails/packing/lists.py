@@ -82,3 +82,8 @@ def as_bytes(values: NDArray[Any], sizes: Ints) -> pa.Array:
 def from_bytes(cells: pa.ChunkedArray, dtype: DTypeLike) -> NDArray[Any]:
     joined = pc.binary_join(listed(cells.combine_chunks(), np.array([len(cells)])), b"")
     return np.frombuffer(joined[0].as_buffer(), dtype)
+
+
+def without_empty_chunks(table: pa.Table) -> pa.Table:
+    """Arrow fails to take rows from a column that has an empty slice beyond the end of its buffer."""
+    return pa.Table.from_batches([batch for batch in table.to_batches() if len(batch)], table.schema)

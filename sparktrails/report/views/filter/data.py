@@ -24,7 +24,10 @@ CODES_OF_A_MONTH = 15
 
 def gather(extract: Extract) -> Tables:
     days, scope = extract.dated("removals"), extract.scope
-    tables = {"removals": _removals(days, scope), "removed_codes": _removed_codes(days, extract)}
+    tables = {
+        "removals": _removals(days, scope),
+        "removed_codes": _removed_codes(days, scope, extract.filters, extract.limits),
+    }
     if extract.store.has("outage_alarms"):
         tables |= _outages(extract.store.read("outage_alarms"), scope, extract.limits)
     return tables
@@ -39,12 +42,12 @@ def _removals(days: Frame, scope: Scope) -> Rows:
     return in_order(totals(days, ["site", "plant_day", "reason", "events"], by_span, {"events": "sum"}))
 
 
-def _removed_codes(days: Frame, extract: Extract) -> Rows:
+def _removed_codes(days: Frame, scope: Scope, filters: Sequence[str], limits: Limits) -> Rows:
     """The months of the codes that were among a month's most removed. It brings a row for each, and each reason."""
     lists, keys = ["codes", "counts", "top_counts", "top_sources"], ["site", "month", "codes", "reason"]
 
     def entries(rows: pa.Table) -> pa.Table:
-        rows = extract.scope.days(rows.filter(pc.is_in(rows["reason"], pa.array(["", *extract.filters]))), "plant_day")
+        rows = scope.days(rows.filter(pc.is_in(rows["reason"], pa.array(["", *filters]))), "plant_day")
         row = owners(lengths(rows["codes"]))
         columns = {name: rows[name].take(row) for name in ("site", "reason")}
         columns["month"] = pc.floor_temporal(rows["plant_day"], unit="month").take(row)
@@ -57,7 +60,7 @@ def _removed_codes(days: Frame, extract: Extract) -> Rows:
     # Where that is too much, the last month's come first.
     most = ordered(most, "-month", "rank", "site")
     is_first = places_of(most, most, ["site", "codes"]) == np.arange(len(most))
-    codes = most.filter(is_first)[: extract.limits.alarms]
+    codes = most.filter(is_first)[: limits.alarms]
     found = found.filter(places_of(found, codes, ["site", "codes"]) >= 0).select([*keys, *lists[1:]])
     return in_order(found.rename_columns({"codes": "code", "counts": "events"}))
 

@@ -10,6 +10,7 @@ from sparktrails.frames.kinds import Frame
 from sparktrails.packing import conform, lengths, with_columns
 from sparktrails.packing.grouping import Measures, first_rows, places_of
 from sparktrails.report.reading import Extract, Tables, in_order, ones
+from sparktrails.report.scope import Scope
 
 PRIORITIES_OF_A_DAY = 20
 
@@ -27,7 +28,7 @@ _MIX = pa.schema(
 def gather(extract: Extract) -> Tables:
     """It brings a row for each part of a site and span, and one for each of its priorities."""
     days, scope = extract.dated("load"), extract.scope
-    units, unit_count = _busiest_units(extract, days)
+    units, unit_count = _busiest_units(days, scope, extract.limits.lanes)
 
     def in_scope(rows: pa.Table) -> pa.Table:
         rows = scope.days(with_columns(rows, {"console": rows["console"].fill_null("")}))
@@ -62,11 +63,11 @@ def gather(extract: Extract) -> Tables:
     }
 
 
-def _busiest_units(extract: Extract, days: Frame) -> tuple[pa.Table, int]:
+def _busiest_units(days: Frame, scope: Scope, most: int) -> tuple[pa.Table, int]:
     """With the number of all. It brings a row for each unit."""
 
     def of_units(rows: pa.Table) -> pa.Table:
-        return extract.scope.days(rows.filter(pc.field("unit") != "")).select(["site", "unit", "alarms"])
+        return scope.days(rows.filter(pc.field("unit") != "")).select(["site", "unit", "alarms"])
 
     sums = totals(days, ["site", "unit", "day", "alarms"], of_units, {"alarms": "sum"})
-    return first_rows(sums, extract.limits.lanes, "-alarms", "site", "unit").drop_columns("alarms"), len(sums)
+    return first_rows(sums, most, "-alarms", "site", "unit").drop_columns("alarms"), len(sums)

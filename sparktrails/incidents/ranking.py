@@ -3,14 +3,17 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from sparktrails.arrays import Floats, Ints, Mask
+from sparktrails.arrays import Floats, Ints, Mask, offsets_of
 from sparktrails.incidents.profiles import Profiles
 from sparktrails.incidents.windows import Window
+from sparktrails.packing import Text, lengths
 from sparktrails.tables import HOUR
 
 # Novelty raises a severity by up to this share. A familiar flood in a new order has it doubled.
@@ -27,13 +30,18 @@ def are_aftermath(upsets: pa.Table) -> Mask:
     """Those that begin before a more severe one has ended, mostly on its sources. They are the same event."""
     onset, end = (np.asarray(upsets[name].cast(pa.int64())).tolist() for name in ("onset", "end"))
     severity, lanes, months = (upsets[name].to_pylist() for name in ("severity", "own_episode", "month"))
-    sources, found, ongoing = upsets["sources"].to_pylist(), np.zeros(len(upsets), dtype=bool), list[int]()
+    names, offsets = (
+        Text.of(pc.list_flatten(upsets["sources"])).ids.tolist(),
+        offsets_of(lengths(upsets["sources"])).tolist(),
+    )
+    sources = [frozenset(names[start:stop]) for start, stop in pairwise(offsets)]
+    found, ongoing = np.zeros(len(upsets), dtype=bool), list[int]()
     for at in range(len(upsets)):
         ongoing = [earlier for earlier in ongoing if end[earlier] + HOUR >= onset[at]]
         for earlier in (earlier for earlier in ongoing if lanes[earlier] == lanes[at]):
             # Around the turn of a month, both months may have found the same upset.
             is_twin = months[earlier] != months[at] and onset[at] <= min(end[earlier], onset[earlier] + HOUR)
-            shared = len({*sources[at]} & {*sources[earlier]})
+            shared = len(sources[at] & sources[earlier])
             found[at] |= 2 * shared >= len(sources[at]) and (is_twin or severity[at] <= severity[earlier])
         ongoing += [] if found[at] else [at]
     return found

@@ -42,7 +42,7 @@ lint: .venv/installed
 
 bench: .venv/installed build/hadoop/installed
 	$(BIN)/pip install --quiet --editable '.[bench]'
-	for name in end_to_end small_run episodes whole_runs laptop commands intake nightly evidence scoring filter_speed filter_quality report; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in end_to_end small_run episodes whole_runs laptop commands intake nightly evidence scoring filter_speed filter_quality incidents report; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Python 3.15 or later is needed: make PYTHON=python3.15")'

@@ -16,6 +16,7 @@ from sparktrails.packing import NO_DAYS
 from sparktrails.runtime.store import Store
 from sparktrails.scoring.drift import moved_sites, tally_days, tally_scores
 from sparktrails.simulate.process_plant import simulate_plant
+from sparktrails.simulate.process_plant.journal import HEADER
 from sparktrails.simulate.pv_fleet import IRREGULAR, REGULAR, simulate_fleet
 from sparktrails.simulate.writing import write_table
 
@@ -25,6 +26,7 @@ RATE, YEAR, SITES, MOVES = 0.01, 365, 10_000, 500
 EPISODES_A_DAY = (0.3, 1, 3, 12, 30, 300)
 # An upset flags this many episodes, half before midnight and half after.
 UPSET = 16
+PLANTS = 10
 
 
 def false_moves(chance: np.random.Generator, daily: float, share: float, upsets_a_year: float) -> int:
@@ -68,11 +70,11 @@ def whole_run(name: str, journal: Path, config: Path) -> list[object]:
 
 def by_runs(folder: Path) -> Iterator[list[object]]:
     rows = []
-    for seed in range(100):
-        simulate_plant(folder / "plant", seed)
+    for seed in range(PLANTS):
+        simulate_plant(folder / "plant", seed, days=182, size=0.25)
         with (folder / "plant" / "alarms.csv").open(newline="") as file:
             rows += [(seed, *row) for row in list(csv.reader(file))[1:]]
-    write_table(folder / "plants.csv", ("site", "time", "source", "code", "state"), rows)
+    write_table(folder / "plants.csv", ("site", *HEADER), rows)
     config = written(folder / "plants.toml", "reference.until = 2024-02-01")
     yield whole_run("process plants", folder / "plants.csv", config)
 

@@ -58,6 +58,8 @@ def sparktrails_nightly() -> None:
     def announce(record: dict) -> None:
         """The place to call your mail or chat service."""
         log.info("Run %s loaded %s rows, up to %s", record["run"], record["rows_loaded"], record["latest_event"])
+        for incident in record["new_incidents"]:
+            log.warning("New incident: %s", incident)
         for anomaly in record["new_anomalies"]:
             log.warning("New anomaly: %s", anomaly)
 

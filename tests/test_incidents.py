@@ -270,6 +270,23 @@ def test_a_name_tells_near_kinds_of_named_episodes_apart_and_skips_an_unmarked_k
     ]
 
 
+def test_a_named_incident_keeps_its_name_when_its_time_zone_is_corrected(product):
+    rows = [*background(range(40)), *trip(at(20, 3), BLOWER), *trip(at(20, 12), FEED)]
+    rows = [row | {"time": row["time"].replace(tzinfo=None)} for row in rows]
+    product.run(write(product.folder / "a.csv", rows), config=CONFIG)
+    product.call("mark", "plant/incident-2024-01-21T03:00:00Z", "--as", "real", "--name", "Blower trip")
+    # The other trip now has the id that was marked.
+    config = product.write("right.toml", CONFIG + "input.timezone = 'Asia/Tokyo'")
+    assert product.call("run", "--reread", "--config", config).code == 0
+    named = {
+        name: (incident, alarm)
+        for incident, alarm, name in product.export("incidents", "incident", "first_alarm", "name")
+        if name
+    }
+    assert named == {"Blower trip": ("plant/incident-2024-01-20T18:00:00Z", "B-0 | HI")}
+    assert set(product.export("marks", "marked_as")) == {("plant/incident-2024-01-20T18:00:00Z",)}
+
+
 def test_a_stream_raises_an_alert_once_while_it_unfolds_and_knows_its_name(product):
     product.run(write(product.folder / "a.csv", [*background(range(40)), *trip(at(20, 3), BLOWER)]), config=CONFIG)
     product.call("mark", product.export("incidents")[0]["incident"], "--as", "real", "--name", "Blower trip")

@@ -24,6 +24,11 @@ _RESPONSE = 15 * MINUTE
 _SELDOM = 4.3
 
 
+def incident_id(site: str, own_episode: str, onset: int) -> str:
+    name = f"incident-{datetime.fromtimestamp(onset // SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return "/".join(filter(None, [site, own_episode, name]))
+
+
 class Storyteller:
     def __init__(self, sight: Sight) -> None:
         self._sight = sight
@@ -38,9 +43,8 @@ class Storyteller:
         steps = self._steps(new, rows, onset)
         seen = self._acknowledged[rows]
         seen = seen[seen != MISSING]
-        name = f"incident-{datetime.fromtimestamp(onset // SECOND, UTC):%Y-%m-%dT%H:%M:%SZ}"
         return {
-            "incident": "/".join(filter(None, [sight.site, lane, name])),
+            "incident": incident_id(sight.site, lane, onset),
             "site": sight.site,
             "own_episode": lane,
             "onset": onset,

@@ -13,6 +13,7 @@ from sparktrails.episodes.counting import episode_ids
 from sparktrails.episodes.marks import is_own_id
 from sparktrails.frames.collecting import collect
 from sparktrails.frames.kernels import map_each
+from sparktrails.incidents.stories import incident_id
 from sparktrails.journals.holdings import holding
 from sparktrails.journals.revision import Revision
 from sparktrails.packing import Days, SiteDays, day_numbers
@@ -69,8 +70,8 @@ class Anchors:
         rows = _rows_between(self._tables, row["site"], _micros(row["start"]), _micros(row["end"]))
         if row["source"]:
             rows = rows.filter(pc.field("source") == row["source"])
-        if is_own_id(row["episode"]):
-            rows = rows.filter(pc.field("episode") == row["episode"])
+        if own_episode := _own_episode(row):
+            rows = rows.filter(pc.field("episode") == own_episode)
         return rows.filter(pc.field("reason") == "") or rows
 
     def _in_heirs(self, rows: pa.Table, ids: dict[str, str]) -> tuple[pa.Table, pa.Table]:
@@ -122,16 +123,24 @@ def mend_reference_ends(tables: Store, sites: Collection[str]) -> None:
         tables.put("reference_ends", mended)
 
 
+def _own_episode(mark: Row) -> str:
+    """The journal's own episode that the mark is in, if there is one."""
+    return str(mark["episode"] * is_own_id(mark["episode"]) if mark["incident_in"] is None else mark["incident_in"])
+
+
 def _marks_on(rows: pa.Table, mark: Row) -> Iterator[Row]:
     """One for each site that the rows are at now, and for each stretch where they have come apart."""
-    keys = ["site", *["source"] * bool(mark["source"]), *["episode"] * is_own_id(mark["episode"])]
+    keys = ["site", *["source"] * bool(mark["source"]), *["episode"] * bool(_own_episode(mark))]
     rows = rows.sort_by([(key, "ascending") for key in (*keys, "time")])
     times = np.asarray(rows["time"])
     is_apart = np.diff(times, prepend=times[0]) > _micros(mark["end"]) - _micros(mark["start"]) + 3600 * SECOND
     starts = np.flatnonzero(changes(*(np.asarray(rows[key]) for key in keys)) | is_apart)
     for start, own in zip(starts.tolist(), np.split(times, starts[1:]), strict=True):
         (place,) = rows.select(keys).slice(start, 1).to_pylist()
-        if not place.get("episode"):
+        if mark["incident_in"] is not None:
+            place["incident_in"] = place.get("episode", "")
+            place["episode"] = incident_id(place["site"], place["incident_in"], int(own[0]))
+        elif not place.get("episode"):
             scope = [pa.array([place[key]]) for key in keys if key != "episode"]
             place["episode"] = episode_ids(scope, own[:1])[0].as_py()
         yield mark | place | {"start": _time(int(own[0])), "end": _time(int(own[-1]))}

@@ -13,6 +13,7 @@ import pytest
 
 from sparktrails import analyse
 from sparktrails.incidents import families
+from sparktrails.incidents.onsets import without_bystanders
 from sparktrails.incidents.profiles import Profiles, as_cells
 from sparktrails.incidents.windows import Window, windows_by_site
 from sparktrails.laptop.scorer import Scorer
@@ -268,6 +269,12 @@ def test_a_name_tells_near_kinds_of_named_episodes_apart_and_skips_an_unmarked_k
     assert sorted(product.export("scores", "episode", "family", "name")) == [
         (f"run {run:02}", f"run {run % 3:02}", ["Fault 0", "Fault 1", ""][run % 3]) for run in range(60)
     ]
+
+
+def test_an_everyday_burst_some_minutes_before_a_flood_is_not_its_onset():
+    seconds = np.array([*range(30), *range(500, 700)])
+    weight, part, usual = (np.full(len(seconds), value) for value in (2.0, 0, 60.0))
+    assert without_bystanders(seconds * 10**6, weight, part, usual).tolist() == list(range(30, 230))
 
 
 def test_a_named_incident_keeps_its_name_when_its_time_zone_is_corrected(product):

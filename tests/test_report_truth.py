@@ -253,7 +253,7 @@ def test_the_headline_names_its_window_and_old_data_gets_a_warning(read):
     assert "1 alert since 2024-04-26" in fresh.text("#headline.calm")
     assert fresh.page.locator("#stale:visible").count() == 0
     assert (old.text("#stale")[:23], old.page.locator("#headline.calm").count()) == ("This data ends 47 h ago", 0)
-    assert old.open("completeness").text("#completeness .answer").startswith("Gaps The data ends 47 h ago")
+    assert old.open("completeness").text("#completeness .answer").startswith("Old The data ends 47 h ago")
 
 
 def test_an_incident_stands_beside_the_earlier_ones_of_its_family(read):

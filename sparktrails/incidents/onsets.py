@@ -13,6 +13,8 @@ from sparktrails.tables import HOUR, MINUTE, SECOND
 # An alarm of this weight is no bystander, if the rest follows within minutes.
 TELLING_WEIGHT = 50
 _FAST_PACE, _SLOW_PACE = 20 * SECOND, 5 * MINUTE
+# In paces. Everyday alarms come in bursts too, and the size of one must not make up for any pause after it.
+_LONGEST_PAUSE = 10
 # It takes about three alarms to show that a sudden upset began slowly.
 _SLOW_EVIDENCE = 4
 # Any part of the site may be where a sudden upset began.
@@ -34,6 +36,7 @@ def without_bystanders(along: Ints, weight: Floats, part: Ints, usual: Floats) -
 
     def earliest(since: int, odds: Floats, pace: float) -> tuple[int, float]:
         gains = np.log(np.maximum(HOUR / pace * odds[:since], 1)) - 3 * np.log1p(pauses[:since] / (2 * pace))
+        gains[pauses[:since] > _LONGEST_PAUSE * pace] = -np.inf
         evidence = np.append(0, np.cumsum(gains[::-1]))
         return since - int(np.argmax(evidence)), evidence.max()
 

@@ -93,7 +93,10 @@ class Storyteller:
         if stop:
             (device,), hours = self._words("source", self._sight.raised[stop.first]), stop.stopped[0] / HOUR
             length = f"{'at least ' * bool(stop.stopped[0] == LONGEST)}{counted(round(hours), 'hour')}"
-            reasons.append(f"{device} stood still for {length}")
+            device = f"No. {device}" if device.isdigit() else device
+            stopped = len(np.unique(self._sight.text("source").ids[new.first[new.stopped > 0]]))
+            subject = f"{stopped:,} devices stood still, {device}" if stopped > 1 else f"{device} stood still"
+            reasons.append(f"{subject} for {length}")
         if count > 1:
             sudden = int(window_sums(new.along, np.ones(count), SUDDEN).max())
             pace = f" within {_span(new.along[-1] - new.along[0])}"

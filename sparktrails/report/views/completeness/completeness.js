@@ -88,7 +88,7 @@ function drawCompleteness() {
     files > 0 && `${some(files, "file")} not read`,
     rows > 0 && `${some(rows, "row")} rejected`,
   ]);
-  const verdict = faults.length ? [badge("alert", "Gaps"), ` ${capital(faults.join("; "))}.`] : [badge("calm", "Complete"), " Every day has data, and no row was rejected."];
+  const verdict = faults.length ? [badge("alert", faults.length === 1 && isStale() ? "Old" : "Gaps"), ` ${capital(faults.join("; "))}.`] : [badge("calm", "Complete"), " Every day has data, and no row was rejected."];
   fill(
     "completeness-body",
     wholeSiteNote(),

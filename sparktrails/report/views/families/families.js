@@ -23,7 +23,7 @@ VIEWS.families = {
       answer(`${whole(families.length)} ${families.length === 1 ? "family" : "families"}, with ${some(d3.sum(families, ({ members }) => members.length), "incident")}. `, el("small", alone)),
       cut,
       table("families", [
-        wideColumn("Family", (row) => row.name || `Unnamed, such as from ${row.first_alarm}`, named),
+        wideColumn("Family", (row) => row.name || `Unnamed; one began with ${row.first_alarm}`, named),
         siteColumn(),
         numberColumn("Incidents", ({ members }) => members.length),
         numberColumn("Alerts", ({ members }) => total(members, "alert")),

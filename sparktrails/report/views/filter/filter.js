@@ -86,7 +86,7 @@ function drawFilter() {
   fill(
     "filter-body",
     wholeSiteNote(),
-    answer(`It removed ${whole(removed)} of ${some(all, "alarm")}, or ${percent(removed / all)}.`, verdict, " ", el("small", "They are only set aside: an episode still shows them, dimmed.")),
+    answer(`It removed ${whole(removed)} of ${some(all, "alarm")}, or ${percent(removed / all)}.`, verdict, " ", el("small", "Removed alarms are only set aside: an episode still shows them, dimmed.")),
     el("div.pair", fateTable(rows), el("div", removalTrend(alarms))),
     removedCodes(),
     el("h3", "The cost"),

@@ -92,7 +92,7 @@ function fleetBeliefs(rows) {
   const tested = sites.filter((site) => site.topology);
   const verdict = tested.length
     ? `The plant's connections explain the order of alarms better than chance at ${whole(tested.filter((site) => !site.topology.doubt).length)} of ${some(tested.length, "site")} that have them.`
-    : `Some belief explains the order of alarms better than chance at ${whole(sites.filter((site) => !site.best.doubt).length)} of ${some(sites.length, "site")}.`;
+    : `${whole(sites.filter((site) => !site.best.doubt).length)} of ${some(sites.length, "site")} have a belief that explains the order of alarms better than chance.`;
   const columns = [
     siteColumn(),
     wideColumn("Best belief", ({ best }) => beliefOf(best.hypothesis).name),

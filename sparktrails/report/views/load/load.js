@@ -5,7 +5,7 @@ function measuresTable(load) {
   const earlier = before === null ? [] : loadRows(before, monthEnd(before));
   const figure = (title, figures) => {
     const value = ({ name, format }) => (figures[name] !== null && format === percent ? inPercent(figures[name]) : figures[name]);
-    return column(title, value, (cell, { name, format }) => (cell === null ? el("small", "not in the journal") : format(figures[name])), "number");
+    return column(title, value, (cell, { name, format }) => (cell === null ? el("small", "not logged") : format(figures[name])), "number");
   };
   return [
     table("load", [
@@ -110,7 +110,7 @@ VIEWS.load = {
       answer(levelBadge(rateLevel(load.rate)), ` ${rate}; ${whole(load.alarms)} in all. `, load.flooded > report.rule.flood_share && levelBadge("too much"), ` Floods: ${whole(load.floods)}, for ${percent(load.flooded)} of the time.`),
       days < due && caption(`There is data for ${whole(days)} of these ${some(due, view.site === null ? "site-day" : "day")}.`),
       !partWords() && [...view.consoles.values()].some(Boolean) && caption("The guidance is for one operator, so judge each console by itself."),
-      el("div.pair", el("div", measuresTable(load)), el("div", loadTrends(rows))),
+      el("div.pair.wide-first", el("div", measuresTable(load)), el("div", loadTrends(rows))),
       partLoads(rows),
       el("div.pair", el("div", el("h3", "Priorities, the most urgent first"), priorityMix())),
     );

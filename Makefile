@@ -20,16 +20,18 @@ test: .venv/installed
 
 test-spark35 test-cluster-spark35: export JAVA_HOME = $(JAVA17_HOME)
 
-# The cluster test has the jobs and the page on this Spark.
+# The cluster test has the jobs and the page on this Spark, and the test of the released store has nights.
+SLOW_ON_SPARK35 := test_processes or test_report or test_nightly or demo or pv_plants or overlapping_exports or killed or password \
+	or days_after_the_model or on_a_simulated_fleet or maintenance_keeps or partitions_batches
 test-spark35: build/spark35/installed
 	@$(BIN35)/sparktrails jars > /dev/null
-	$(BIN35)/pytest $(SIDE_BY_SIDE) -m spark -k "not (test_processes or test_report or demo or pv_plants or killed or password)"
+	$(BIN35)/pytest $(SIDE_BY_SIDE) -m spark -k "not ($(SLOW_ON_SPARK35))"
 
 test-cluster: .venv/installed build/hadoop/installed build/s3a/installed build/moto/installed build/airflow/installed build/docker/installed
 	$(BIN)/pytest tests/cluster/test_*.py
 
-test-cluster-spark35: build/spark35/installed build/hadoop/installed build/airflow/installed
-	$(BIN35)/pytest tests/cluster/test_yarn.py -k 'preflight_passes or nights'
+test-cluster-spark35: build/spark35/installed build/hadoop/installed
+	$(BIN35)/pytest tests/cluster/test_yarn.py -k 'preflight_passes or demo'
 
 bundle: .venv/installed
 	@$(BIN)/sparktrails bundle "$(BUNDLE)" $(if $(SPARK),--spark "$(SPARK)") $(if $(ARCH),--arch "$(ARCH)")

@@ -39,7 +39,7 @@ def rank_of(fault: Fault, spans: list[Span]) -> float:
 
 def by_urgent_alarms(journal: Path) -> list[Span]:
     """The ten minutes with the most different high or urgent alarms, at least an hour apart."""
-    rows = pd.read_csv(journal).query("state == 'ACT' and priority != 'Low'")
+    rows = pd.read_csv(journal, dtype=str).query("state == 'ACT' and priority != 'Low'")
     times, names = pd.to_datetime(rows.time, utc=True).tolist(), (rows.source + rows.code).tolist()
     stops = np.searchsorted(times, [time + 10 * MINUTE for time in times])
     peaks: list[datetime] = []

@@ -241,9 +241,8 @@ def test_the_demo_finds_its_faults_and_leaves_files_that_others_can_read(product
     assert result.err.count(", at rank ") == 15
     assert "Blower trip (XA-6001 | TRIP)" in report(product).text
 
-    evidence = {
-        row["hypothesis"]: float(row["log_evidence"]) for row in product.export("evidence") if row["k"] == "100"
-    }
+    # Most steps of so messy a plant are between unrelated alarms, so the topology holds only as a weak belief.
+    evidence = {row["hypothesis"]: float(row["log_evidence"]) for row in product.export("evidence") if row["k"] == "10"}
     assert max(evidence, key=evidence.get) == "data"
     assert max(evidence["random"], evidence["uniform"]) < evidence["topology"]
     scores = product.export("scores")

@@ -34,7 +34,8 @@ def find_clusters(spells: Spells, background: Background, day: Ints) -> Iterator
     weight = spells.weight + spells.stop_weight
     part, by_part = sort_with_order(np.unique(spells.part, return_inverse=True)[1])
     # Each part's spells on one axis, with more than any window between parts.
-    gaps = np.where(changes(part), 2 * SLOW, np.minimum(np.diff(spells.along[by_part], prepend=0), 2 * SLOW))
+    pauses: Ints = np.diff(spells.along[by_part], prepend=0)
+    gaps = np.where(changes(part), 2 * SLOW, pauses.clip(max=2 * SLOW))
     in_part = np.cumsum(gaps)
 
     is_hot = _stand_out(spells.along, weight, SUDDEN, background.site_mean, background.site_variance)

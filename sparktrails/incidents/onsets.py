@@ -35,7 +35,9 @@ def without_bystanders(along: Ints, weight: Floats, part: Ints, usual: Floats) -
     typical = min((weight[is_core] ** 2).sum() / weight[is_core].sum(), TELLING_WEIGHT)
 
     def earliest(since: int, odds: Floats, pace: float) -> tuple[int, float]:
-        gains = np.log(np.maximum(HOUR / pace * odds[:since], 1)) - 3 * np.log1p(pauses[:since] / (2 * pace))
+        ratios: Floats = HOUR / pace * odds[:since]
+        costs: Floats = np.log1p(pauses[:since] / (2 * pace))
+        gains: Floats = np.log(ratios.clip(1)) - 3 * costs
         gains[pauses[:since] > _LONGEST_PAUSE * pace] = -np.inf
         evidence = np.append(0, np.cumsum(gains[::-1]))
         return since - int(np.argmax(evidence)), evidence.max()

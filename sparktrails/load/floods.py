@@ -28,7 +28,8 @@ def find_floods(times: Ints, new_stream: Mask, settings: AlarmLoad) -> Floods:
 def ends_of(floods: Floods, times: Ints, stream: Ints) -> Ints:
     """So that no time counts twice where the next flood starts early."""
     end, has_next = floods.end.copy(), np.diff(stream[floods.first]) == 0
-    end[:-1] = np.where(has_next, np.minimum(end[:-1], times[floods.first[1:]]), end[:-1])
+    until_next: Ints = np.minimum(end[:-1], times[floods.first[1:]])
+    end[:-1] = np.where(has_next, until_next, end[:-1])
     return end
 
 

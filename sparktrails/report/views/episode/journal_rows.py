@@ -58,18 +58,23 @@ def _pick(days: SiteDays, named: Named, rule: StateRule, per_source: bool, by_co
     start, end, most = (np.asarray(spans.field(name)) for name in ("start", "end", "most"))
     ids = np.asarray(pc.index_in(spans.field("episode"), own_ids.names).fill_null(-1))
     keys = zip(spans.field("site").to_pylist(), spans.field("episode").to_pylist(), strict=True)
-    picks, found, overviews = [], [], []
+    picks, found, overviews = list[Ints](), list[int](), list[Ints]()
     for at, key in enumerate(keys):
-        near = spans.order[spans.start[at] : spans.stop[at]]
+        first, last = int(start[at]), int(end[at])
+        near: Ints = spans.order[spans.start[at] : spans.stop[at]]
         near = near[own_ids.ids[near] == ids[at]] if by_column else near
-        is_own = relevant[near] & (times[near] >= start[at]) & (times[near] <= end[at])
+        is_own: Mask = relevant[near] & (times[near] >= first) & (times[near] <= last)
         found.append(len(near))
-        bins = (times[near[is_own]] - start[at]) * OVERVIEW_BINS // (end[at] - start[at] + 1)
+        own_times: Ints = times[near][is_own]
+        bins: Ints = (own_times - first) * OVERVIEW_BINS // (last - first + 1)
         overviews.append(np.bincount(bins, minlength=OVERVIEW_BINS))
         if len(near) > most[at]:
-            is_named = np.isin(state_ids[state[near]], named[key])
-            order = np.lexsort([_turns(alarm[near], is_own, is_named), ~is_alarm[near], ~is_own])
-            near = near[np.sort(order[: most[at]])]
+            states: Ints = state_ids[state[near]]
+            turns = _turns(alarm[near], is_own, np.isin(states, named[key]))
+            is_no_alarm: Mask = ~is_alarm[near]
+            order: Ints = np.lexsort([turns, is_no_alarm, ~is_own])
+            taken: Ints = np.sort(order[: int(most[at])])
+            near = near[taken]
         picks.append(near)
     picked, sizes = np.concatenate(picks), np.array([len(pick) for pick in picks])
     if not len(picked):
@@ -94,4 +99,5 @@ def _turns(alarm: Ints, is_own: Mask, is_named: Mask) -> Ints:
     group, order = sort_with_order(2 * alarm.astype(np.int64) + is_own)
     turn = np.empty_like(order)
     turn[order] = ranks_within(group)
-    return np.where(is_named, turn, 4 * turn + 3)
+    slower: Ints = 4 * turn + 3
+    return np.where(is_named, turn, slower)

@@ -253,7 +253,7 @@ def test_the_headline_names_its_window_and_old_data_gets_a_warning(read):
     assert "1 alert since 2024-04-26" in fresh.text("#headline.calm")
     assert fresh.page.locator("#stale:visible").count() == 0
     assert (old.text("#stale")[:23], old.page.locator("#headline.calm").count()) == ("This data ends 47 h ago", 0)
-    assert old.open("completeness").text("#completeness .answer").startswith("Old The data ends 47 h ago")
+    assert old.open("completeness").text("#completeness .answer").startswith("Gaps The data ends 47 h ago")
 
 
 def test_an_incident_stands_beside_the_earlier_ones_of_its_family(read):
@@ -318,7 +318,9 @@ def test_what_leaves_the_page_is_whole_and_names_no_folder(read, folder):
     assert reader.downloaded == "episodes_plant_2024-04-01_to_2024-04-05.csv"
     assert "Began (Europe/Berlin)" in rows[0]
     reader.page.emulate_media(media="print")
-    reader.page.wait_for_function(f"document.querySelector('[data-name=episodes] tbody').rows.length == {len(rows)}")
+    printed = reader.page.locator("[data-name=episodes] tbody tr")
+    printed.nth(len(rows) - 1).wait_for()
+    assert printed.count() == len(rows)
     assert len(rows) > 20
     margin = reader.page.evaluate("document.getElementById('page-margins').sheet.cssRules[0].cssText")
     assert '"plant, 2024-04-01 to 2024-04-05 (Europe/Berlin)"' in margin

@@ -30,8 +30,8 @@ test-spark35: build/spark35/installed
 test-cluster: .venv/installed build/hadoop/installed build/s3a/installed build/moto/installed build/airflow/installed build/docker/installed
 	$(BIN)/pytest tests/cluster/test_*.py
 
-test-cluster-spark35: build/spark35/installed build/hadoop/installed
-	$(BIN35)/pytest tests/cluster/test_yarn.py -k 'preflight_passes or demo'
+test-cluster-spark35: build/spark35/installed build/hadoop/installed build/airflow/installed
+	$(BIN35)/pytest tests/cluster/test_yarn.py -k 'preflight_passes or nights'
 
 bundle: .venv/installed
 	@$(BIN)/sparktrails bundle "$(BUNDLE)" $(if $(SPARK),--spark "$(SPARK)") $(if $(ARCH),--arch "$(ARCH)")

@@ -82,6 +82,7 @@ def session_for(
     from sparktrails.runtime.files import needs_hadoop
     from sparktrails.runtime.session import spark_session
     from sparktrails.runtime.store import Store
+    from sparktrails.steps.intake.ingest import unread_bytes
 
     def find(engine: SparkSession | LocalTables) -> list[File]:
         if options.config is None:
@@ -93,7 +94,11 @@ def session_for(
     found = (
         None if any(map(needs_hadoop, [*options.inputs, options.store, *config.side_files])) else find(LocalTables())
     )
-    is_brief = may_be_brief and sum(file.size for file in found or ()) < _BRIEF_BYTES
+    size = sum(file.size for file in found or ())
+    if may_be_brief and found and size >= _BRIEF_BYTES and not (options.refit or options.reread):
+        # A night is often given the whole folder, of which it reads one file.
+        size = unread_bytes(Store(LocalTables(), options.store), found)
+    is_brief = may_be_brief and size < _BRIEF_BYTES
     is_whole_run = bool(options.inputs) and getattr(options, "until", None) == "report"
     with spark_session(brief=is_brief, is_whole_run=is_whole_run) as spark:
         yield spark, find(spark) if found is None else found, config

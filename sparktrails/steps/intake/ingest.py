@@ -107,6 +107,12 @@ def stored_files(tables: Store) -> list[Entry]:
     return entries_of(files, tables.rows("paths") if any(row["content"] is None for row in files) else [])
 
 
+def unread_bytes(tables: Store, files: Sequence[File]) -> int:
+    """The size of the files that a run would open."""
+    paths = {row["path"]: row for row in tables.rows("paths")} if tables.is_intact("paths") else {}
+    return sum(file.size for file in files if not _untouched(file, paths))
+
+
 def _copy_tables(tables: Store, files: Sequence[File], settings: Input) -> dict[str, File]:
     copies: dict[str, File] = {}
     for table in (file.location for file in files if file.is_table):

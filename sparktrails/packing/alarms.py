@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,9 @@ from sparktrails.packing.text import Text
 
 _BETWEEN = " | "
 # In a name, a code's own bars are broken, so that the last whole one is what parts it from the source.
-_BAR, _BROKEN_BAR = "| ", "¦ "
+# Those that were broken already are doubled. The page's `alarmName` does the same.
+_BAR, _BROKEN_BAR = "|", "¦"
+_IN_A_NAME = ((_BROKEN_BAR, 2 * _BROKEN_BAR), (f"{_BAR} ", f"{_BROKEN_BAR} "))
 _ODD_MULTIPLIER = np.int64(0x2545F4914F6CDD1D)
 
 
@@ -35,12 +38,18 @@ class Alarms:
 
     @staticmethod
     def named(names: list[str]) -> Alarms:
+        """
+        >>> codes = ["a | b", "a ¦ b", "¦| ¦¦"]
+        >>> found = Alarms.named([alarm_name("P1", code) for code in codes])
+        >>> found.code[found.ids].values().to_pylist() == codes
+        True
+        """
         sources, _, codes = zip(*(name.rpartition(_BETWEEN) for name in names), strict=True)
-        return Alarms.of(Text.of(pa.array(sources)), Text.of(pc.replace_substring(codes, _BROKEN_BAR, _BAR)))
+        return Alarms.of(Text.of(pa.array(sources)), Text.of(pa.array(codes)).mapped(_as_in_the_journal))
 
     @property
     def names(self) -> pa.Array:
-        codes = pc.replace_substring(self.code.values(), _BAR, _BROKEN_BAR)
+        codes = reduce(lambda codes, change: pc.replace_substring(codes, *change), _IN_A_NAME, self.code.values())
         return pc.binary_join_element_wise(self.source.values(), codes, _BETWEEN)
 
     def as_tuples(self) -> Iterator[tuple[str, str]]:
@@ -60,7 +69,11 @@ def alarm_name(source: str, code: str) -> str:
     >>> alarm_name("P1", "HI"), alarm_name("P1", "Fault | low")
     ('P1 | HI', 'P1 | Fault ¦ low')
     """
-    return f"{source}{_BETWEEN}{code.replace(_BAR, _BROKEN_BAR)}"
+    return source + _BETWEEN + reduce(lambda code, change: code.replace(*change), _IN_A_NAME, code)
+
+
+def _as_in_the_journal(code: str) -> str:
+    return _BROKEN_BAR.join(part.replace(f"{_BROKEN_BAR} ", f"{_BAR} ") for part in code.split(2 * _BROKEN_BAR))
 
 
 def source_of(alarm: str) -> str:

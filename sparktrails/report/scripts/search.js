@@ -1,6 +1,6 @@
 // The plant's own words for its alarms, and the search by them.
 
-const alarmName = ({ source, code }) => `${source} | ${code.replaceAll("| ", "¦ ")}`;
+const alarmName = ({ source, code }) => `${source} | ${code.replaceAll("¦", "¦¦").replaceAll("| ", "¦ ")}`;
 
 /** The description and the priority of an alarm, or of a state that is a code or a source, if all its alarms agree on them. */
 function meaningOf(site, name) {

@@ -62,7 +62,8 @@ def explained_advice(advice: pa.Table, incidents: pa.Table) -> pa.Table:
 def _explanation(row: Row) -> str:
     seconds, partner = row["seconds"], row["partner"]
     share = row["removed"] / row["alarms"]
-    removed = f"would have removed {row['removed']:,} of its {row['alarms']:,} activations ({share:.0%})"
+    part = f"{row['removed']:,} of its {row['alarms']:,} activations ({share:.0%})"
+    removed = f"would have removed {part if row['alarms'] > 1 else 'its one activation'}"
     the_rest = f" The rest would have come {seconds} s later." if share < 1 else ""
     words = {
         ON_DELAY: f"An on-delay of {seconds} s {removed}.{the_rest}",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyspark.sql import DataFrame
 lazy from pyspark.sql import functions as F
 
 from sparktrails.config import Config, MethodName, Relevancy
@@ -187,8 +188,8 @@ def _term_scores(verdict: Verdict, timezone: str) -> pa.Table:
     return rows.filter(days.table["own"].take(row)) if "own" in days.table.column_names else rows
 
 
-def rank_codes(scores: Frame) -> Frame:
-    """Each code's mean score over its documents, from a DataFrame of `score_terms`. The most relevant comes first."""
+def rank_codes(scores: DataFrame) -> DataFrame:
+    """Each code's mean score over its documents, from `score_terms`. The most relevant comes first."""
     # Decimals add up alike in any order.
     mean = F.avg(F.col("score").cast("decimal(24, 12)")).cast("double")
     codes = scores.groupBy("code").agg(

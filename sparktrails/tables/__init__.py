@@ -8,14 +8,13 @@ from sparktrails.tables.analysis import (
     FILTERS,
     MODELS,
     OUTAGES,
-    REFERENCE_ENDS,
     SCORES,
     SOURCES,
     STATES,
     SUBGROUPS,
 )
-from sparktrails.tables.bookkeeping import FILES, MARKS, PATHS, PENDING, RUNS, STANDING
-from sparktrails.tables.events import EVENTS, REJECTS, TEXT_COLUMNS
+from sparktrails.tables.bookkeeping import RUNS, STANDING
+from sparktrails.tables.events import EVENTS, REJECTS
 from sparktrails.tables.load import (
     ALARM_MONTHS,
     ALARM_SUMS,
@@ -31,7 +30,6 @@ from sparktrails.tables.types import (
     DAY,
     EPISODE,
     HOUR,
-    INTS,
     LONGS,
     MINUTE,
     OPTIONAL_LONGS,
@@ -71,13 +69,10 @@ __all__ = [
     "EVENTS",
     "EVIDENCE",
     "EXPLANATIONS",
-    "FILES",
     "FILTERS",
     "HOUR",
-    "INTS",
     "LOAD",
     "LONGS",
-    "MARKS",
     "MINUTE",
     "MODELS",
     "OF_WHOLE_SITE",
@@ -85,10 +80,7 @@ __all__ = [
     "ORIGINALS",
     "OUTAGES",
     "OUTAGE_ALARMS",
-    "PATHS",
-    "PENDING",
     "QUIET",
-    "REFERENCE_ENDS",
     "REJECTS",
     "REMOVALS",
     "RUNS",
@@ -101,7 +93,6 @@ __all__ = [
     "STATES",
     "SUBGROUPS",
     "TEXT",
-    "TEXT_COLUMNS",
     "TIMESTAMP",
     "Row",
     "Rows",

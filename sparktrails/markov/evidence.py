@@ -43,7 +43,8 @@ class RowEvidence:
         self._flat_rows = GammaTerms(np.zeros(counts.height), counts.row_sums).at(self._row_base)
         self._flat_cells = GammaTerms(np.zeros(len(counts.values)), counts.values).at(prior.proto_prior)
         by_cell = sparse.csr_array((self._flat_cells, counts.target, counts.matrix.indptr), counts.matrix.shape)
-        self._flat = by_cell.sum(axis=1) - self._flat_rows
+        # At k = 0, under any hypothesis.
+        self.flat: Floats = by_cell.sum(axis=1) - self._flat_rows
 
     def under(self, hypothesis: Any, ks: Sequence[float], total_weight: float | None = None) -> Floats:
         """A row for each row of counts, and a column for each k. None is the uniform hypothesis.
@@ -63,7 +64,7 @@ class RowEvidence:
         row_of_cell = sparse.csr_array((np.ones(size), np.arange(size), starts), (len(totals), size))
         cells, rows = GammaTerms(chips.shares, observed), GammaTerms(chips.row_shares, totals)
 
-        evidence = np.tile(self._flat, (len(budgets), 1))
+        evidence = np.tile(self.flat, (len(budgets), 1))
         for by_row, budget in zip(evidence, budgets, strict=True):
             if budget == 0:
                 continue

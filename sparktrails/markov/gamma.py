@@ -54,7 +54,10 @@ def _distinct_pairs(shares: Floats, counts: Floats) -> tuple[Floats, Floats, Int
     sample = shares[::stride] + 1j * counts[::stride]
     if stride == 1 or len(np.unique(sample)) > 0.9 * len(sample):
         return shares, counts, slice(None)
-    (share_of, shares), (count_of, counts) = pd.factorize(shares), pd.factorize(counts)
+    count_of, counts = pd.factorize(counts)
+    if (shares == shares[0]).all():
+        return shares[: len(counts)], counts, count_of
+    share_of, shares = pd.factorize(shares)
     pairs, pair_of = densify(share_of * len(counts) + count_of, len(shares) * len(counts))
     return shares[pairs // len(counts)], counts[pairs % len(counts)], pair_of
 

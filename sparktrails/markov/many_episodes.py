@@ -10,7 +10,7 @@ from scipy import sparse
 from sparktrails.arrays import Floats, densify, offsets_of
 from sparktrails.markov.counting import Episodes, count_steps
 from sparktrails.markov.counts import Counts, Rows
-from sparktrails.markov.evidence import RowEvidence, evidence_gains, log_evidence
+from sparktrails.markov.evidence import RowEvidence, evidence_gains
 from sparktrails.markov.priors import DEFAULT_PRIOR, Prior
 from sparktrails.markov.refusal import UnfitError
 
@@ -31,11 +31,12 @@ def episode_evidence(
     if len(episodes) == 0:
         return np.empty((0, len(ks)))
     steps = (_steps_of_matrices if sparse.issparse(episodes[0]) else _steps_of_sequences)(episodes, counts.n)
+    evidence = RowEvidence(counts, prior)
     if replace(prior, chips_per_k=None) == DEFAULT_PRIOR:
         observed = counts.at(steps.origin, steps.target)
-        return log_evidence(counts, None, [0]) + evidence_gains(steps, observed, counts.row_sums, counts.n, budgets)
+        return evidence.flat.sum() + evidence_gains(steps, observed, counts.row_sums, counts.n, budgets)
 
-    evidence, offsets = RowEvidence(counts, prior), offsets_of(steps.distinct_steps)
+    offsets = offsets_of(steps.distinct_steps)
     matrices = (
         sparse.coo_array((steps.count[own], (steps.origin[own], steps.target[own])), counts.matrix.shape)
         for own in map(slice, offsets[:-1], offsets[1:], strict=True)

@@ -11,7 +11,7 @@ from sparktrails.episodes.marks import marked_episodes
 from sparktrails.errors import InputError
 from sparktrails.frames.kinds import Frame
 from sparktrails.frames.relations import project
-from sparktrails.laptop.local_tables import LocalTables, data_files
+from sparktrails.laptop.local_tables import LocalTables, stored_bytes
 from sparktrails.packing import Days, day_numbers
 from sparktrails.packing.csv_text import csv_header, csv_lines, write_tables
 from sparktrails.packing.grouping import regroup, rows_at
@@ -19,7 +19,7 @@ from sparktrails.runtime.store import Store
 from sparktrails.tables import EVENTS
 from sparktrails.views import VIEWS, flat_events
 
-# Tables whose files are larger are left to Spark. In memory they take about eight times as much.
+# Tables whose files are larger are left to Spark.
 MOST_BYTES_ALONE = 32 << 20
 
 TABLES = VIEWS | {"marks": (marked_episodes, ("marks", "episodes"))}
@@ -47,9 +47,7 @@ def write_alone(store: str, name: str, output: BinaryIO, columns: Sequence[str] 
     if name == "events":
         write_tables((chosen(rows, columns) for rows in _events(tables)), output)
         return True
-    present = [need for need in needs if tables.is_intact(need)]
-    files = (data_files(tables.table_location(need), tables.record.versions[need]) for need in present)
-    if sum(sum(some["size_bytes"].to_pylist()) for some in files) * _GROWTH.get(name, 1) > MOST_BYTES_ALONE:
+    if stored_bytes(tables, needs) * _GROWTH.get(name, 1) > MOST_BYTES_ALONE:
         return False
     write_tables([chosen(TABLES[name][0](*map(tables.read, needs)), columns)], output)
     return True

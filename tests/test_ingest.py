@@ -8,6 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sparktrails.laptop.local_tables import LocalTables
+from sparktrails.runtime.files import find_files
+from sparktrails.runtime.store import Store
+from sparktrails.steps.intake.ingest import unread_bytes
+
 from product import START, alarm, as_csv, on_spark, spark_settings
 
 HEADER = "time,source,code\n"
@@ -116,6 +121,19 @@ def test_files_are_known_by_their_content(product):
     product.run(product.write("a.csv", journal("10:00:01 B", "10:00:01 B", "10:00:02 C")), until="ingest")
     assert by_site(product, "source") == {"plant": ["A", "B", "B", "C"]}
     assert product.export("runs", *COUNTS) == [("6", "3", "3", "0"), ("3", "0", "3", "0"), ("3", "1", "2", "0")]
+
+
+def test_only_the_files_that_are_new_or_written_to_count_as_unread(product):
+    def unread():
+        return unread_bytes(Store(LocalTables(), product.store), find_files([str(product.folder / "in")]))
+
+    product.write("in/a.csv", first := journal("10:00:00 A"))
+    product.write("in/b.csv", second := journal("11:00:00 A", "11:00:01 B"))
+    assert unread() == len(first + second)
+    product.run(str(product.folder / "in"), until="ingest")
+    assert unread() == 0
+    product.write("in/a.csv", grown := journal("10:00:00 A", "10:00:01 B", "10:00:02 C"))
+    assert unread() == len(grown)
 
 
 def test_overlapping_exports_give_the_same_events_in_any_order_of_arrival(product):

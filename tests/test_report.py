@@ -17,7 +17,7 @@ import pytest
 from sparktrails import cli
 from sparktrails.config import NotAlarms
 from sparktrails.frames.collecting import to_rows
-from sparktrails.report import NIGHTLY, Selection, gather, render
+from sparktrails.report import IN_FULL, NIGHTLY, Selection, gather, render
 from sparktrails.runtime.store import Store
 from sparktrails.steps.report import stored_settings
 
@@ -555,6 +555,14 @@ def test_it_fits_a_phone_prints_without_controls_and_answers_without_scripts(rea
     plain = read(java_script_enabled=False)
     assert "anomalous episode" in plain.text("#headline")
     assert f"Never in normal episodes: {MARKUP}" in plain.text("#plain:visible")
+
+
+def test_a_small_local_store_gives_an_episode_without_spark(folder, store, product, monkeypatch):
+    monkeypatch.delattr("sparktrails.runtime.session.spark_session")
+    page = product.folder / "one.html"
+    result = product.command("report", "--store", str(folder / "store"), "--episode", FAULT_ID, "--output", str(page))
+    assert result.code == 0, result.err
+    assert page.read_bytes() == render(gather(store, *stored_settings(store), Selection(episode=FAULT_ID), IN_FULL))
 
 
 def test_mistakes_get_a_short_message(folder, product):

@@ -144,13 +144,16 @@ def test_results_do_not_depend_on_partitions_batches_or_pieces(product, monkeypa
     # Without Spark and all at once; and on Spark, where batches, partitions, calls and pieces end in awkward places.
     for engine, rows, partitions, events in ((ArrowEngine(), 10_000, 1, 10**6), (product.spark, 3, 3, 37)):
         monkeypatch.setattr("sparktrails.runtime.session.spark_session", lambda own=engine, **_: nullcontext(own))
-        monkeypatch.setattr("sparktrails.export.MOST_BYTES_ALONE", 0 if rows == 3 else 10**9)
+        for module in ("export", "cli.reporting"):
+            monkeypatch.setattr(f"sparktrails.{module}.MOST_BYTES_ALONE", 0 if rows == 3 else 10**9)
         product.store = str(product.folder / f"store-{rows}")
         layout = small_batches(rows, partitions, events) | {"spark.sparktrails.pieceBytes": 1000 * rows}
         with spark_settings(engine, layout):
             assert "such as 'X'" in product.run(journal, config=config).err
         page = (product.folder / f"store-{rows}" / "report.html").read_text(encoding="utf-8")
         results.append([page, *(product.call("export", table).out for table in tables)])
+        assert product.call("report", "--output", str(in_full := product.folder / "full.html")).code == 0
+        results[-1].insert(2, in_full.read_text(encoding="utf-8"))
     assert all(text.count("\n") > 40 for text in results[0][:-2])
     assert all(f",false,{reason}," in results[0][1] for reason in ("status", "tfidf", "consecutive"))
     assert results[1] == results[0]

@@ -5,7 +5,8 @@ import logging
 import re
 import sys
 import tempfile
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import date, time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,10 +18,13 @@ from sparktrails.subgroups import LEVEL, PERMUTATIONS, SHIFTS
 if TYPE_CHECKING:
     from sparktrails.laptop.analysis import Analysis
     from sparktrails.report import Selection
+    from sparktrails.runtime.store import Store
 
 log = logging.getLogger(__name__)
 
 _MOST_PERMUTATIONS = 9_999
+# A page of a store whose tables are larger is left to Spark.
+MOST_BYTES_ALONE = 256 << 20
 
 
 def add_commands(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -87,7 +91,8 @@ def _report(options: argparse.Namespace) -> None:
     enough for 20 million rows. Use `run` for more than fits, for journals on HDFS, in a Delta table or in a database,
     and for the relevancy methods `pattern`, `statistical` and `fleet_statistical`.
 
-    With `--store`, it needs Java, takes the settings of the last run, and changes nothing in the store.
+    With `--store`, it takes the settings of the last run, and changes nothing in the store. It needs no Java for a
+    store on this machine whose tables take up to 256 MB. For an episode, the table of events does not count.
     """
     if options.episode is not None and (options.first or options.last):
         raise InputError("give either --episode or a period")
@@ -117,21 +122,30 @@ def _review(options: argparse.Namespace) -> None:
 
 def _review_of_store(options: argparse.Namespace) -> str:
     """A review reads no events, so a store on this machine needs no Java."""
-    from sparktrails.laptop.local_tables import LocalTables
     from sparktrails.report import gather_review, render
-    from sparktrails.runtime.files import needs_hadoop
-    from sparktrails.runtime.session import spark_session
-    from sparktrails.runtime.store import Store
     from sparktrails.steps.report import stored_settings
 
-    is_remote = needs_hadoop(options.store) or needs_hadoop(options.output)
-    with (
-        spark_session(brief=True) if is_remote else nullcontext(LocalTables()) as engine,
-        Store(engine, options.store) as store,
-    ):
+    with _opened_store(options, weighed=()) as store:
         output = _writable(options.output)
         _write(render(gather_review(store, *stored_settings(store), options.month, options.site)), output)
     return output
+
+
+@contextmanager
+def _opened_store(options: argparse.Namespace, weighed: Iterable[str]) -> Iterator[Store]:
+    """Without Spark if all files are on this machine, and the `weighed` tables are small."""
+    from sparktrails.laptop.local_tables import LocalTables, stored_bytes
+    from sparktrails.runtime.files import needs_hadoop
+    from sparktrails.runtime.session import spark_session
+    from sparktrails.runtime.store import Store
+
+    if not (needs_hadoop(options.store) or needs_hadoop(options.output)):
+        store = Store(LocalTables(), options.store)
+        if stored_bytes(store, weighed) <= MOST_BYTES_ALONE:
+            yield store
+            return
+    with spark_session(brief=True) as spark, Store(spark, options.store) as store:
+        yield store
 
 
 def _check_source(options: argparse.Namespace) -> None:
@@ -169,11 +183,11 @@ def _is_page(path: Path) -> bool:
 
 def _report_on_store(options: argparse.Namespace, selection: Selection) -> str:
     from sparktrails.report import IN_FULL, gather, render
-    from sparktrails.runtime.session import spark_session
-    from sparktrails.runtime.store import Store
     from sparktrails.steps.report import stored_settings
+    from sparktrails.tables import SCHEMAS
 
-    with spark_session(brief=True) as spark, Store(spark, options.store) as store:
+    # An episode needs the events of its own days alone.
+    with _opened_store(options, SCHEMAS.keys() - ({"events"} if options.episode else set())) as store:
         output = _writable(options.output)
         findings = gather(store, *stored_settings(store), selection, IN_FULL)
         _write(render(findings), output)

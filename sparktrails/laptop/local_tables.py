@@ -1,6 +1,6 @@
 """Read a store on this machine without Java."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from posixpath import basename
 
@@ -11,6 +11,7 @@ lazy from deltalake import DeltaTable
 from sparktrails.errors import SparktrailsError
 from sparktrails.frames.day_filters import within
 from sparktrails.packing import Days, conform, day_numbers
+from sparktrails.runtime.store import Store
 from sparktrails.tables import DATED, SCHEMAS
 
 
@@ -29,6 +30,13 @@ class LocalTables:
         schema = pa.schema(map(SCHEMAS[basename(table)].field, needed))
         parts = (within(_read(Path(table, path), schema), days, dated) for path in sorted(files["path"].to_pylist()))
         return pa.concat_tables([schema.empty_table(), *parts]).select(columns)
+
+
+def stored_bytes(store: Store, tables: Iterable[str]) -> int:
+    """The size of these tables' published files. In memory they take about eight times as much."""
+    present = filter(store.is_intact, tables)
+    files = (data_files(store.table_location(name), store.record.versions[name]) for name in present)
+    return sum(sum(some["size_bytes"].to_pylist()) for some in files)
 
 
 def data_files(table: str, version: int) -> pa.Table:

@@ -152,7 +152,8 @@ def test_results_do_not_depend_on_partitions_batches_or_pieces(product, monkeypa
             assert "such as 'X'" in product.run(journal, config=config).err
         page = (product.folder / f"store-{rows}" / "report.html").read_text(encoding="utf-8")
         results.append([page, *(product.call("export", table).out for table in tables)])
-        assert product.call("report", "--output", str(in_full := product.folder / "full.html")).code == 0
+        in_full = product.folder / f"full-{rows}.html"
+        assert product.call("report", "--output", str(in_full)).code == 0
         results[-1].insert(2, in_full.read_text(encoding="utf-8"))
     assert all(text.count("\n") > 40 for text in results[0][:-2])
     assert all(f",false,{reason}," in results[0][1] for reason in ("status", "tfidf", "consecutive"))

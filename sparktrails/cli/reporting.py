@@ -136,7 +136,6 @@ def _opened_store(options: argparse.Namespace, weighed: Iterable[str]) -> Iterat
     """Without Spark if all files are on this machine, and the `weighed` tables are small."""
     from sparktrails.laptop.local_tables import LocalTables, stored_bytes
     from sparktrails.runtime.files import needs_hadoop
-    from sparktrails.runtime.session import spark_session
     from sparktrails.runtime.store import Store
 
     if not (needs_hadoop(options.store) or needs_hadoop(options.output)):
@@ -144,6 +143,9 @@ def _opened_store(options: argparse.Namespace, weighed: Iterable[str]) -> Iterat
         if stored_bytes(store, weighed) <= MOST_BYTES_ALONE:
             yield store
             return
+
+    from sparktrails.runtime.session import spark_session
+
     with spark_session(brief=True) as spark, Store(spark, options.store) as store:
         yield store
 

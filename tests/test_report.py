@@ -557,11 +557,13 @@ def test_it_fits_a_phone_prints_without_controls_and_answers_without_scripts(rea
     assert f"Never in normal episodes: {MARKUP}" in plain.text("#plain:visible")
 
 
-def test_a_small_local_store_gives_an_episode_without_spark(folder, store, product, monkeypatch):
+def test_a_small_local_store_gives_an_episode_without_spark(folder, product, monkeypatch):
     monkeypatch.delattr("sparktrails.runtime.session.spark_session")
     page = product.folder / "one.html"
     result = product.command("report", "--store", str(folder / "store"), "--episode", FAULT_ID, "--output", str(page))
     assert result.code == 0, result.err
+    # Other tests add to the store, so it is opened anew.
+    store = Store(ArrowEngine(), str(folder / "store"))
     assert page.read_bytes() == render(gather(store, *stored_settings(store), Selection(episode=FAULT_ID), IN_FULL))
 
 

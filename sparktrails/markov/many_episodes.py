@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sparktrails.arrays import Floats, Ints, densify, offsets_of, owners
+from sparktrails.arrays import Floats, densify, offsets_of
 from sparktrails.markov.counting import Episodes, count_steps
 from sparktrails.markov.counts import Counts, Rows
 from sparktrails.markov.evidence import RowEvidence, evidence_gains
@@ -56,20 +56,9 @@ def _steps_of_sequences(sequences: Sequence[Any], n: int) -> Episodes:
 def _steps_of_matrices(matrices: Sequence[Any], n: int) -> Episodes:
     if any(matrix.shape != (n, n) for matrix in matrices):
         raise UnfitError(f"the counts have {n} states, so each episode's matrix must be {n} by {n}")
-    origins, targets, values = zip(*map(_cells, matrices), strict=True)
-    stacked = n * owners(np.array(list(map(len, origins)))) + np.concatenate(origins)
-    rows, row_of = densify(stacked, n * len(matrices))
-    tall = Rows(sparse.coo_array((np.concatenate(values), (row_of, np.concatenate(targets))), (len(rows), n)))
+    cells = sparse.vstack(matrices).tocoo()
+    rows, row_of = densify(cells.row.astype(np.int64), cells.shape[0])
+    tall = Rows(sparse.coo_array((cells.data, (row_of, cells.col)), (len(rows), n)))
     episode, origin = np.divmod(rows[tall.origin], n)
     unknown = np.full(len(matrices), -1)
     return Episodes(unknown, unknown, episode, origin, tall.target, tall.matrix.data, np.zeros_like(episode))
-
-
-def _cells(matrix: Any) -> tuple[Ints, Ints, Floats]:
-    """The row, the column and the value of each."""
-    if getattr(matrix, "format", None) != "csr":
-        cells = sparse.coo_array(matrix)
-        return cells.row, cells.col, cells.data
-    # Most rows are empty, and converting the matrix would walk through all of them.
-    places = np.arange(size := matrix.indptr[-1], dtype=matrix.indptr.dtype)
-    return matrix.indptr[1:].searchsorted(places, "right"), matrix.indices[:size], matrix.data[:size]

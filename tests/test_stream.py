@@ -186,7 +186,7 @@ def test_a_silent_site_holds_up_no_other_and_closes_by_the_real_clock(stream):
     rows = normal(days) + at_site("south", normal(days)) + at_site("west", normal([60])) + at_site("new", normal(days))
     fed = stream().feed(by_day(rows))
     fed.check_steady()
-    assert fed.follower.next_due <= 601
+    assert 0 < fed.follower.next_closing <= 601
     assert sorted(row["site"] for row in fed.add(b"", now=601)) == list(SITES)
     fed.check_against_file(left_open=0)
 

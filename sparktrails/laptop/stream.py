@@ -48,12 +48,17 @@ def _available(stream: IO[bytes], wait: float | None) -> tuple[bytes, bool]:
 
 
 class Follower:
-    """All that a stream keeps. `now` and `next_due` are seconds on any real-time clock."""
+    """All that a stream keeps. `now`, `next_closing` and `next_due` are seconds on any real-time clock."""
 
     def __init__(self, scorer: Scorer) -> None:
         self._scorer, self._journal = scorer, GrowingJournal(scorer.config.input, scorer.file.day_orders)
         self._sites: dict[str, OpenEpisodes] = {}
         self.alerts = NO_ALERTS
+
+    @property
+    def next_closing(self) -> float:
+        """When an episode may close, if no row comes."""
+        return min((site.next_closing for site in self._sites.values()), default=math.inf)
 
     @property
     def next_due(self) -> float:
